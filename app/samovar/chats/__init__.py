@@ -1,0 +1,1 @@
+"""Transcripts: a message tree in SQLite, search, import and export."""

@@ -1,0 +1,1 @@
+"""Find, download, convert and configure model files."""

@@ -1,0 +1,27 @@
+"""All that the engine needs to know to load a model."""
+
+from dataclasses import dataclass
+
+KV_TYPES = ("f16", "q8_0", "q4_0")
+
+OverrideValue = bool | int | float | str
+
+
+@dataclass(frozen=True)
+class ModelSettings:
+    context: int | None = None  # an upper limit in tokens; None is the trained size
+    kv_type: str = "f16"
+    threads: int | None = None
+    template: str | None = None  # Jinja source, in place of the file's own
+    overrides: tuple[tuple[str, OverrideValue], ...] = ()  # checked, typed and sorted by key
+
+
+@dataclass(frozen=True)
+class ModelSpec:
+    name: str
+    files: tuple[str, ...]  # absolute paths: one, or every shard in order
+    settings: ModelSettings = ModelSettings()
+
+    @property
+    def path(self) -> str:
+        return self.files[0]

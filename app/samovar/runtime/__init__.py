@@ -1,0 +1,1 @@
+"""The engine process, and a turn from request to saved state."""

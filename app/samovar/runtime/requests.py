@@ -1,0 +1,103 @@
+"""What the window and the command line can ask of the runtime.
+
+Each request ends in exactly one `Done` or `Failed` event.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from samovar.chats.records import Attachment, ChatSetup, Sampling
+from samovar.chats.store import ChatStore
+
+# The id of a saved chat, or the set-up of one that has no message yet.
+ChatRef = str | ChatSetup
+
+
+@dataclass(frozen=True)
+class RunOptions:
+    """Choices for one turn, which the chat does not remember."""
+
+    sampling: Sampling | None = None
+    settings: tuple[str, ...] = ()  # KEY=VALUE, over the model's saved settings
+    make_title: bool = True  # have the model name a new chat, in idle time
+
+
+@dataclass(frozen=True)
+class Send:
+    """Store a message and reply to it. `Done` follows once the state has settled."""
+
+    chat: ChatRef
+    text: str
+    attachments: tuple[Attachment, ...] = ()
+    replaces: int | None = None  # an earlier user message, of which this is a new version
+    options: RunOptions = RunOptions()
+
+
+@dataclass(frozen=True)
+class Regenerate:
+    """Write a new version of a reply. By default, answer the branch's last question again."""
+
+    chat: str
+    reply_id: int | None = None
+    options: RunOptions = RunOptions()
+
+
+@dataclass(frozen=True)
+class Continue:
+    """Go on with the reply that ends the branch."""
+
+    chat: str
+    options: RunOptions = RunOptions()
+
+
+@dataclass(frozen=True)
+class Stop:
+    """End a turn early, whether it runs or waits. What it has written is kept."""
+
+    request_id: int
+
+
+@dataclass(frozen=True)
+class Prepare:
+    """In idle time: load the chat's model, restore its state, and read the unsent text ahead.
+
+    A later `Prepare` or turn replaces it.
+    """
+
+    chat: ChatRef
+    draft: str = ""
+    attachments: tuple[Attachment, ...] = ()
+
+
+@dataclass(frozen=True)
+class CountTokens:
+    """`Done.value` is the number of tokens in `text`, for the chat's model."""
+
+    chat: ChatRef
+    text: str
+
+
+@dataclass(frozen=True)
+class Erase:
+    """Remove a chat for good: its text from every file, and the state that only it used."""
+
+    chat: str
+
+
+@dataclass(frozen=True)
+class StateDisk:
+    """`Done.value` is the `Usage` of saved state, after any change that is asked for here."""
+
+    budget: int | None = None  # bytes; 0 goes back to the default
+    clear: bool = False
+
+
+@dataclass(frozen=True)
+class Query:
+    """Run something short on the worker thread's store. `Done.value` is what it returns."""
+
+    run: Callable[[ChatStore], object]
+
+
+Turn = Send | Regenerate | Continue
+Request = Turn | Stop | Prepare | CountTokens | Erase | StateDisk | Query

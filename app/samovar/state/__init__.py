@@ -1,0 +1,1 @@
+"""Saved KV state: names, files, index and disk budget."""
