@@ -1,0 +1,153 @@
+"""The message tree of a chat. Each function runs inside its caller's transaction.
+
+A child's id is always larger than its parent's.
+"""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import replace
+from sqlite3 import Connection
+
+from samovar.chats import rows
+from samovar.chats.records import Finish, Message
+from samovar.chats.terms import terms
+from samovar.chats.text import storable
+from samovar.errors import SamovarError
+
+_CONTENT_SLOTS = ", ".join("?" for _ in rows.CONTENT_COLUMNS.split(","))
+
+
+def place(db: Connection, message_id: int) -> tuple[str, int | None]:
+    """A message's chat and parent."""
+    row = db.execute("SELECT chat_id, parent_id FROM messages WHERE id = ?", (message_id,))
+    for chat_id, parent_id in row:
+        return chat_id, parent_id
+    raise SamovarError("That message has been deleted.")
+
+
+def require_in_chat(db: Connection, chat_id: str, message_id: int | None) -> None:
+    if message_id is not None and place(db, message_id)[0] != chat_id:
+        raise SamovarError(f"That message is not part of chat {chat_id}.")
+
+
+def insert(db: Connection, chat_id: str, message: Message, key: str = "") -> int:
+    """Stores a message under a new id, which it returns."""
+    message_id = db.execute(
+        f"INSERT INTO messages (chat_id, parent_id, key, {rows.CONTENT_COLUMNS})"
+        f" VALUES (?, ?, ?, {_CONTENT_SLOTS})",
+        (chat_id, message.parent_id, key or os.urandom(8).hex(), *rows.content_columns(message)),
+    ).lastrowid
+    assert message_id is not None
+    _index(db, message_id, message)
+    return message_id
+
+
+def rewrite(db: Connection, message: Message) -> None:
+    db.execute(
+        f"UPDATE messages SET ({rows.CONTENT_COLUMNS}) = ({_CONTENT_SLOTS}) WHERE id = ?",
+        (*rows.content_columns(message), message.id),
+    )
+    db.execute("DELETE FROM growth WHERE message_id = ?", (message.id,))
+    db.execute("DELETE FROM search WHERE rowid = ?", (message.id,))
+    _index(db, message.id, message)
+
+
+def grow(db: Connection, message_id: int, text: str, reasoning: str) -> None:
+    """Appends what changed, which takes one page of the file however long the reply is."""
+    before = read(db, message_id)
+    edits = (*_edit(before.text, storable(text)), *_edit(before.reasoning, storable(reasoning)))
+    db.execute("INSERT INTO growth VALUES (NULL, ?, ?, ?, ?, ?)", (message_id, *edits))
+
+
+def growing(db: Connection) -> list[int]:
+    """Replies that are streaming, or were when their process died. The index lacks their text."""
+    return [id for (id,) in db.execute("SELECT DISTINCT message_id FROM growth")]
+
+
+def read(db: Connection, message_id: int) -> Message:
+    siblings = db.execute(
+        "SELECT id FROM messages WHERE chat_id = ? AND parent_id IS ? ORDER BY id",
+        place(db, message_id),
+    )
+    versions = tuple(id for (id,) in siblings)
+    row = db.execute(f"SELECT {rows.MESSAGE_COLUMNS} FROM messages WHERE id = ?", (message_id,))
+    return _grown(db, rows.message_from(row.fetchone(), versions))
+
+
+def branch(db: Connection, chat_id: str, leaf_id: int | None) -> tuple[Message, ...]:
+    require_in_chat(db, chat_id, leaf_id)
+    parents = _parents(db, chat_id)
+    path = []
+    while leaf_id is not None:
+        path.append(leaf_id)
+        leaf_id = parents.get(leaf_id)
+    return _read_many(db, reversed(path), parents)
+
+
+def everything(db: Connection, chat_id: str) -> tuple[Message, ...]:
+    """The messages of every branch, oldest first."""
+    parents = _parents(db, chat_id)
+    return _read_many(db, parents, parents)
+
+
+def latest_leaf(db: Connection, chat_id: str, message_id: int) -> int:
+    below = {message_id}
+    for id, parent_id in _parents(db, chat_id).items():
+        if parent_id in below:
+            below.add(id)
+    return max(below)
+
+
+def searchable_parts(message: Message) -> list[str]:
+    documents = (part for a in message.attachments for part in (a.name, a.text))
+    return [message.text, *documents, message.reasoning]
+
+
+def _index(db: Connection, message_id: int, message: Message) -> None:
+    if found := terms(storable("\n".join(searchable_parts(message)))):
+        db.execute("INSERT INTO search (rowid, terms) VALUES (?, ?)", (message_id, found))
+
+
+def _parents(db: Connection, chat_id: str) -> dict[int, int | None]:
+    query = "SELECT id, parent_id FROM messages WHERE chat_id = ?"
+    return dict(sorted(db.execute(query, (chat_id,))))
+
+
+def _read_many(
+    db: Connection, ids: Iterable[int], parents: dict[int, int | None]
+) -> tuple[Message, ...]:
+    children = defaultdict(list)
+    for id, parent_id in parents.items():
+        children[parent_id].append(id)
+    unfinished = set(growing(db))
+    found = db.execute(
+        f"SELECT {rows.MESSAGE_COLUMNS} FROM messages"
+        " WHERE id IN (SELECT value FROM json_each(?)) ORDER BY id",
+        (str(list(ids)),),
+    )
+    messages = (rows.message_from(row, tuple(children[row[1]])) for row in found)
+    return tuple(_grown(db, m) if m.id in unfinished else m for m in messages)
+
+
+def _edit(old: str, new: str) -> tuple[int, str]:
+    kept = len(old) if new.startswith(old) else len(os.path.commonprefix([old, new]))  # noqa: RUF071
+    return kept, new[kept:]
+
+
+def _grown(db: Connection, message: Message) -> Message:
+    steps = db.execute(
+        "SELECT text_kept, text, reasoning_kept, reasoning FROM growth"
+        " WHERE message_id = ? ORDER BY step",
+        (message.id,),
+    ).fetchall()
+    if not steps:
+        return message
+    text, reasoning = message.text, message.reasoning
+    for text_kept, text_added, reasoning_kept, reasoning_added in steps:
+        text = text[:text_kept] + text_added
+        reasoning = reasoning[:reasoning_kept] + reasoning_added
+    # Tokens and figures from before a reply was continued no longer describe it.
+    return replace(
+        message, text=text, reasoning=reasoning, finish=Finish.INTERRUPTED, stats=None, sampled=None
+    )
