@@ -1,5 +1,6 @@
 """Where Samovar keeps a user's data."""
 
+import importlib
 import os
 from dataclasses import dataclass
 from pathlib import Path
@@ -45,6 +46,4 @@ class Home:
 
 def resource(name: str) -> Path:
     """A file that ships in `resources/`."""
-    import samovar_resources
-
-    return Path(samovar_resources.__file__).parent / name
+    return Path(*importlib.import_module("samovar.resources").__path__[:1], name)

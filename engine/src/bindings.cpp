@@ -1,0 +1,159 @@
+// samovar._engine. Bindings convert, release the GIL, and call. The stub is _engine.pyi.
+#include <pybind11/functional.h>
+#include <pybind11/native_enum.h>
+#include <pybind11/pybind11.h>
+#include <pybind11/stl.h>
+
+#include "chat_template.h"
+#include "context.h"
+#include "library.h"
+#include "model.h"
+#include "reply.h"
+#include "sampler.h"
+
+namespace py = pybind11;
+using namespace py::literals;
+using namespace samovar;
+
+namespace {
+
+using WithoutGil = py::call_guard<py::gil_scoped_release>;
+
+template <typename Produce>
+py::bytes bytes_without_gil(Produce produce) {
+    std::string blob;
+    {
+        py::gil_scoped_release release;
+        blob = produce();
+    }
+    return blob;
+}
+
+template <void (Context::*load)(Bytes, int)>
+void load_without_gil(Context& context, const py::buffer& buffer, int tokens) {
+    const py::buffer_info view = buffer.request();
+    if (view.ndim != 1 || view.strides[0] != 1) throw py::type_error("expected contiguous bytes");
+    py::gil_scoped_release release;
+    (context.*load)({static_cast<const uint8_t*>(view.ptr), static_cast<size_t>(view.size)},
+                    tokens);
+}
+
+void bind_model(py::module_& module) {
+    py::classh<Model>(module, "Model")
+        .def(py::init<const std::vector<std::string>&, const std::vector<Override>&,
+                      std::function<bool(float)>>(),
+             "files"_a, "overrides"_a, "progress"_a, WithoutGil())
+        .def("metadata", &Model::metadata, "key"_a)
+        .def_property_readonly("trained_context", &Model::trained_context)
+        .def_property_readonly("weight_bytes", &Model::weight_bytes)
+        .def_property_readonly("long_rope_threshold", &Model::long_rope_threshold)
+        .def_property_readonly("opening", &Model::opening)
+        .def("tokenize", &Model::tokenize, "text"_a, WithoutGil())
+        .def(
+            "spell",
+            [](const Model& model, const Tokens& tokens) {
+                Spelling spelling = model.spell(tokens);
+                return std::pair(std::move(spelling.text), std::move(spelling.ends));
+            },
+            "tokens"_a)
+        .def("special_tokens",
+             [](const Model& model) {
+                 py::list found;
+                 for (const auto& [id, text, control] : model.special_tokens()) {
+                     found.append(py::make_tuple(id, text, control));
+                 }
+                 return found;
+             })
+        .def("vocabulary", [](const Model& model) { return py::bytes(model.vocabulary()); });
+}
+
+void bind_context(py::module_& module) {
+    py::classh<Context>(module, "Context")
+        .def(py::init<std::shared_ptr<const Model>, int, const std::string&, int, bool>(),
+             "model"_a, "capacity"_a, "kv_type"_a = "f16", "threads"_a = 0, "snapshots"_a = false,
+             WithoutGil())
+        .def_property_readonly("length", &Context::length)
+        .def_property_readonly("capacity", &Context::capacity)
+        .def_property_readonly("bytes_per_token", &Context::bytes_per_token)
+        .def_property_readonly("rewinds_freely", &Context::rewinds_freely)
+        .def("evaluate", &Context::evaluate, "tokens"_a, "want_logits"_a, "interrupt"_a,
+             WithoutGil())
+        .def("logits", &Context::logits)
+        .def("clear", &Context::clear)
+        .def("truncate", &Context::truncate, "length"_a)
+        .def("resize", &Context::resize, "capacity"_a, WithoutGil())
+        .def(
+            "save_segment",
+            [](Context& context, int begin, int end) {
+                return bytes_without_gil([&] { return context.save_segment(begin, end); });
+            },
+            "begin"_a, "end"_a)
+        .def("load_segment", load_without_gil<&Context::load_segment>, "segment"_a, "count"_a)
+        .def("save_checkpoint",
+             [](Context& context) {
+                 return bytes_without_gil([&] { return context.save_checkpoint(); });
+             })
+        .def("load_checkpoint", load_without_gil<&Context::load_checkpoint>, "checkpoint"_a,
+             "length"_a);
+}
+
+void bind_template(py::module_& module) {
+    py::native_enum<Ending>(module, "Ending", "enum.Enum")
+        .value("NOTHING", Ending::kNothing)
+        .value("NEW_REPLY", Ending::kNewReply)
+        .value("OPEN_REPLY", Ending::kOpenReply)
+        .finalize();
+    py::classh<common_chat_params>(module, "Rendering")
+        .def_property_readonly("parts",
+                               [](const common_chat_params& rendering) {
+                                   py::list parts;
+                                   for (const auto& [text, is_input] : rendering.prompt.parts) {
+                                       parts.append(py::make_tuple(text, is_input));
+                                   }
+                                   return parts;
+                               })
+        .def_readonly("generation_prompt", &common_chat_params::generation_prompt);
+    py::classh<ChatTemplate>(module, "ChatTemplate")
+        .def(py::init<const Model&, const std::string&>(), "model"_a, "source"_a, WithoutGil())
+        .def("render", &ChatTemplate::render, "turns"_a, "ending"_a, "thinking"_a, "arguments"_a,
+             WithoutGil());
+}
+
+void bind_generation(py::module_& module) {
+    py::classh<Sampler>(module, "Sampler")
+        .def(py::init([](std::shared_ptr<const Model> model, const Tokens& history,
+                         std::optional<float> temperature, std::optional<int> top_k,
+                         std::optional<float> top_p, std::optional<float> min_p,
+                         std::optional<float> repeat_penalty, std::optional<uint32_t> seed) {
+                 return Sampler(std::move(model),
+                                {temperature, top_k, top_p, min_p, repeat_penalty, seed}, history);
+             }),
+             "model"_a, "history"_a, py::kw_only(), "temperature"_a = py::none(),
+             "top_k"_a = py::none(), "top_p"_a = py::none(), "min_p"_a = py::none(),
+             "repeat_penalty"_a = py::none(), "seed"_a = py::none())
+        .def("sample", &Sampler::sample, "context"_a, WithoutGil());
+    py::classh<Reply>(module, "Reply")
+        .def(py::init<std::shared_ptr<const Model>, const common_chat_params&,
+                      std::vector<std::string>, const Tokens&, const Tokens&>(),
+             "model"_a, "rendering"_a, "stops"_a, "end_of_turn"_a, "begun"_a)
+        .def("push", &Reply::push, "token"_a, WithoutGil())
+        .def("read", &Reply::read, "final"_a, WithoutGil())
+        .def_property_readonly("tokens", &Reply::tokens);
+}
+
+}  // namespace
+
+PYBIND11_MODULE(_engine, module) {
+    start_library();
+    module.attr("LLAMA_PIN") = SAMOVAR_LLAMA_PIN;
+    module.attr("BATCH") = Context::kBatch;
+    py::register_exception<EngineError>(module, "EngineError");
+    py::classh<Interrupt>(module, "Interrupt")
+        .def(py::init())
+        .def("set", [](Interrupt& interrupt) { interrupt.raised = true; })
+        .def("is_set", [](const Interrupt& interrupt) { return interrupt.raised.load(); });
+    bind_model(module);
+    bind_context(module);
+    bind_template(module);
+    bind_generation(module);
+}

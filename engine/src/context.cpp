@@ -1,0 +1,227 @@
+#include "context.h"
+
+#include <optional>
+#include <typeinfo>
+
+#include "common.h"
+#include "llama-memory-hybrid-iswa.h"
+#include "llama-memory-hybrid.h"
+
+namespace samovar {
+namespace {
+
+constexpr llama_seq_id kLive = 0;
+constexpr llama_seq_id kScratch = 1;
+constexpr size_t kBlobHeader = 8;
+constexpr llama_state_seq_flags kWhole = LLAMA_STATE_SEQ_FLAGS_NONE;
+constexpr llama_state_seq_flags kPartial = LLAMA_STATE_SEQ_FLAGS_PARTIAL_ONLY;
+
+template <typename T>
+const T* exactly(const llama_memory_i* memory) {
+    return typeid(*memory) == typeid(T) ? static_cast<const T*>(memory) : nullptr;
+}
+
+// The cache that has a cell for every token, or null where there is none. Other kinds of memory
+// give no answer: some abort on a ranged copy, so none of them is cut into segments.
+std::optional<const llama_memory_i*> growing_part(const llama_memory_i* memory) {
+    if (exactly<llama_kv_cache>(memory)) return memory;
+    if (exactly<llama_memory_recurrent>(memory)) return nullptr;
+    if (auto* windowed = exactly<llama_kv_cache_iswa>(memory)) return windowed->get_base();
+    if (auto* hybrid = exactly<llama_memory_hybrid>(memory)) return hybrid->get_mem_attn();
+    if (auto* both = exactly<llama_memory_hybrid_iswa>(memory)) {
+        return both->get_mem_attn()->get_base();
+    }
+    return std::nullopt;
+}
+
+ggml_type cache_type(const std::string& name) {
+    for (const ggml_type type : {GGML_TYPE_F16, GGML_TYPE_Q8_0, GGML_TYPE_Q4_0}) {
+        if (name == ggml_type_name(type)) return type;
+    }
+    throw std::invalid_argument("unknown KV type " + name);
+}
+
+Bytes as_bytes(const std::string& blob) {
+    return {reinterpret_cast<const uint8_t*>(blob.data()), blob.size()};
+}
+
+bool is_raised(void* interrupt) { return static_cast<const Interrupt*>(interrupt)->raised; }
+
+}  // namespace
+
+llama_context_params context_params(const std::string& kv_type, int threads) {
+    llama_context_params params = llama_context_default_params();
+    params.n_batch = params.n_ubatch = Context::kBatch;
+    params.n_seq_max = 2;
+    params.kv_unified = true;
+    params.swa_full = false;
+    // AUTO could decide differently on another day, and the choice changes the cache's layout.
+    params.flash_attn_type = LLAMA_FLASH_ATTN_TYPE_ENABLED;
+    params.type_k = params.type_v = cache_type(kv_type);
+    params.n_threads = params.n_threads_batch = threads ? threads : common_cpu_get_num_math();
+    return params;
+}
+
+Context::Context(std::shared_ptr<const Model> model, int capacity, const std::string& kv_type,
+                 int threads, bool snapshots)
+    : model_(std::move(model)), params_(context_params(kv_type, threads)), snapshots_(snapshots) {
+    allocate(capacity);
+    if (!memory()) throw EngineError("it is not a chat model");
+    snapshots_ = snapshots_ || !growing_part(memory());
+    if (!snapshots_) empty_tail_ = read_state(kScratch, kPartial).substr(kBlobHeader);
+}
+
+void Context::allocate(int capacity) {
+    batch_.reset();
+    context_.reset();
+    length_ = 0;
+    params_.n_ctx = capacity;
+    forget_logged_error();
+    context_.reset(llama_init_from_model(model_->get(), params_));
+    if (!context_) throw EngineError(logged_error());
+    batch_.reset(llama_batch_ext_init(get()));
+}
+
+size_t Context::bytes_per_token() const {
+    const llama_memory_i* part = growing_part(memory()).value_or(memory());
+    if (!part) return 0;
+    size_t bytes = 0;
+    for (const auto& [buffer_type, size] : part->memory_breakdown()) bytes += size;
+    return bytes / capacity();
+}
+
+bool Context::evaluate(const Tokens& tokens, bool want_logits, const Interrupt& interrupt) {
+    const int count = static_cast<int>(tokens.size());
+    llama_batch_ext_clear(batch_.get());
+    for (int i = 0; i < count; ++i) {
+        const llama_pos position = length_ + i;
+        if (llama_batch_ext_add_token(batch_.get(), kLive, tokens[i]) != i) {
+            throw std::invalid_argument("too many tokens, or one outside the vocabulary");
+        }
+        llama_batch_ext_set_pos(batch_.get(), i, &position);
+    }
+    if (want_logits) llama_batch_ext_set_output_logits(batch_.get(), count - 1, true);
+
+    // Aborting leaves recurrent state half updated, so it takes a checkpoint to go back to.
+    // A few tokens are over too soon to be worth one.
+    const bool abortable = !snapshots_ && count > 8;
+    const std::string before = abortable && !rewinds_freely() ? save_checkpoint() : "";
+    if (abortable) llama_set_abort_callback(get(), is_raised, const_cast<Interrupt*>(&interrupt));
+    forget_logged_error();
+    const int status = llama_process(get(), LLAMA_PROCESS_TYPE_DECODE, batch_.get());
+    llama_synchronize(get());
+    if (abortable) llama_set_abort_callback(get(), nullptr, nullptr);
+
+    constexpr int kAborted = 2;
+    if (status == kAborted) {
+        if (length_ == 0 || rewinds_freely()) {
+            truncate(length_);
+        } else {
+            load_checkpoint(as_bytes(before), length_);
+        }
+        return false;
+    }
+    if (status != 0) fail("evaluation failed: " + logged_error());
+    length_ += count;
+    return true;
+}
+
+std::vector<float> Context::logits() const {
+    const float* row = llama_get_logits_ith(get(), -1);
+    if (!row) throw std::logic_error("the last batch asked for no logits");
+    return {row, row + llama_vocab_n_tokens(model_->vocab())};
+}
+
+void Context::clear() {
+    llama_memory_clear(memory(), /*data=*/snapshots_);
+    length_ = 0;
+}
+
+void Context::truncate(int length) {
+    if (length == 0) return clear();
+    // A sliding window would report success here, with the cells that it needs gone.
+    if (!rewinds_freely() || length > length_) throw std::logic_error("cannot rewind to there");
+    llama_memory_seq_rm(memory(), kLive, length, -1);
+    length_ = length;
+}
+
+void Context::resize(int capacity) {
+    const int length = length_;
+    const int previous = this->capacity();
+    const std::string state = length ? read_state(kLive, kWhole) : "";
+    try {
+        allocate(capacity);
+    } catch (const EngineError&) {
+        allocate(previous);
+        throw;
+    }
+    if (length) write_state(as_bytes(state), kLive, kWhole);
+    length_ = length;
+}
+
+std::string Context::save_segment(int begin, int end) {
+    if (begin < 0 || begin >= end || end > length_) throw std::out_of_range("no such tokens");
+    if (snapshots_) return {};
+    llama_memory_seq_cp(memory(), kLive, kScratch, begin, end);
+    const size_t tail = llama_state_seq_get_size_ext(get(), kScratch, kPartial) - kBlobHeader;
+    std::string blob = read_state(kScratch, kWhole);
+    llama_memory_seq_rm(memory(), kScratch, -1, -1);
+    blob.replace(blob.size() - tail, tail, empty_tail_);
+    return blob;
+}
+
+void Context::load_segment(Bytes segment, int count) {
+    if (!snapshots_) {
+        write_state(segment, kScratch, kWhole);
+        llama_memory_seq_cp(memory(), kScratch, kLive, -1, -1);
+        llama_memory_seq_rm(memory(), kScratch, -1, -1);
+    }
+    length_ += count;
+    if (rewinds_freely()) require_length();
+}
+
+llama_state_seq_flags Context::checkpoint_flags() const { return snapshots_ ? kWhole : kPartial; }
+
+std::string Context::save_checkpoint() { return read_state(kLive, checkpoint_flags()); }
+
+void Context::load_checkpoint(Bytes checkpoint, int length) {
+    if (length > length_) throw std::logic_error("a checkpoint needs its segments first");
+    write_state(checkpoint, kLive, checkpoint_flags());
+    if (!snapshots_ && !llama_memory_seq_rm(memory(), kLive, length, -1)) {
+        fail("the checkpoint belongs to a later token");
+    }
+    length_ = length;
+    require_length();
+}
+
+std::string Context::read_state(llama_seq_id sequence, llama_state_seq_flags flags) {
+    std::string blob(llama_state_seq_get_size_ext(get(), sequence, flags), '\0');
+    auto* data = reinterpret_cast<uint8_t*>(blob.data());
+    if (blob.empty() ||
+        llama_state_seq_get_data_ext(get(), data, blob.size(), sequence, flags) != blob.size()) {
+        fail("the state could not be read");
+    }
+    return blob;
+}
+
+void Context::write_state(Bytes state, llama_seq_id sequence, llama_state_seq_flags flags) {
+    if (state.empty() || llama_state_seq_set_data_ext(get(), state.data(), state.size(), sequence,
+                                                      flags) != state.size()) {
+        fail("the saved state does not fit this model");
+    }
+}
+
+void Context::require_length() {
+    if (llama_memory_seq_pos_max(memory(), kLive) != length_ - 1) {
+        fail("the saved state belongs to other positions");
+    }
+}
+
+void Context::fail(const std::string& what) {
+    // The data goes too: a NaN left in a masked cell would still poison attention.
+    llama_memory_clear(memory(), /*data=*/true);
+    length_ = 0;
+    throw EngineError(what);
+}
+
+}  // namespace samovar

@@ -1,0 +1,73 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "library.h"
+#include "model.h"
+
+namespace samovar {
+
+using Bytes = std::span<const uint8_t>;
+
+// Zero threads means one for each core that is fit for arithmetic.
+llama_context_params context_params(const std::string& kv_type, int threads);
+
+// One sequence of evaluated tokens, and the means to move its state in and out as bytes.
+// For one thread at a time. After any EngineError the sequence is empty.
+class Context {
+  public:
+    static constexpr int kBatch = 256;
+
+    // `snapshots` treats the memory as one that cannot be cut into segments.
+    Context(std::shared_ptr<const Model> model, int capacity, const std::string& kv_type,
+            int threads, bool snapshots);
+
+    llama_context* get() const { return context_.get(); }
+    int length() const { return length_; }
+    int capacity() const { return static_cast<int>(llama_n_ctx(get())); }
+    // What one more token of capacity costs.
+    size_t bytes_per_token() const;
+    // False if part of the memory can only go back to a checkpoint.
+    bool rewinds_freely() const { return !snapshots_ && empty_tail_.empty(); }
+
+    // Appends at most kBatch tokens. False if interrupted, and then nothing has changed.
+    bool evaluate(const Tokens& tokens, bool want_logits, const Interrupt& interrupt);
+    std::vector<float> logits() const;
+
+    void clear();
+    // Only where rewinds_freely().
+    void truncate(int length);
+    // Moves the state into a new allocation.
+    void resize(int capacity);
+
+    // The part of the state that belongs to tokens [begin, end) alone.
+    std::string save_segment(int begin, int end);
+    // Appends `count` tokens. Unless rewinds_freely(), a checkpoint must follow the last segment.
+    void load_segment(Bytes segment, int count);
+    // The part of the state that segments do not hold, as it is now.
+    std::string save_checkpoint();
+    // Goes back to when the sequence had `length` tokens.
+    void load_checkpoint(Bytes checkpoint, int length);
+
+  private:
+    void allocate(int capacity);
+    llama_memory_t memory() const { return llama_get_memory(get()); }
+    llama_state_seq_flags checkpoint_flags() const;
+    std::string read_state(llama_seq_id sequence, llama_state_seq_flags flags);
+    void write_state(Bytes state, llama_seq_id sequence, llama_state_seq_flags flags);
+    void require_length();
+    [[noreturn]] void fail(const std::string& what);
+
+    std::shared_ptr<const Model> model_;
+    llama_context_params params_;
+    llama_context_ptr context_;
+    llama_batch_ext_ptr batch_;
+    int length_ = 0;
+    bool snapshots_;
+    std::string empty_tail_;  // how a blob ends when the part that cannot rewind is empty
+};
+
+}  // namespace samovar

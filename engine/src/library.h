@@ -1,0 +1,27 @@
+// Starting llama.cpp, and turning its failures into exceptions.
+#pragma once
+
+#include <atomic>
+#include <stdexcept>
+#include <string>
+
+namespace samovar {
+
+// A failure that the model file or the machine caused. Its text names the cause.
+struct EngineError : std::runtime_error {
+    using std::runtime_error::runtime_error;
+};
+
+// Set from any thread to end a long call early.
+struct Interrupt {
+    std::atomic<bool> raised = false;
+};
+
+// Call once, before anything else. Silences llama.cpp's log, which can quote chat text.
+void start_library();
+
+// llama.cpp gives its reasons only in the log. These keep the first error since the last reset.
+void forget_logged_error();
+std::string logged_error();
+
+}  // namespace samovar

@@ -1,0 +1,143 @@
+#include "model.h"
+
+#include <algorithm>
+#include <sstream>
+
+#include "common.h"
+#include "library.h"
+#include "llama-model.h"
+#include "utf8.h"
+
+namespace samovar {
+namespace {
+
+template <size_t N>
+void copy_whole(const std::string& text, char (&field)[N]) {
+    if (text.size() >= N) throw EngineError("an override is longer than llama.cpp can hold");
+    text.copy(field, text.size());
+}
+
+llama_model_kv_override to_llama(const Override& source) {
+    llama_model_kv_override out{};
+    copy_whole(source.first, out.key);
+    if (const auto* flag = std::get_if<bool>(&source.second)) {
+        out.tag = LLAMA_KV_OVERRIDE_TYPE_BOOL;
+        out.val_bool = *flag;
+    } else if (const auto* integer = std::get_if<int64_t>(&source.second)) {
+        out.tag = LLAMA_KV_OVERRIDE_TYPE_INT;
+        out.val_i64 = *integer;
+    } else if (const auto* real = std::get_if<double>(&source.second)) {
+        out.tag = LLAMA_KV_OVERRIDE_TYPE_FLOAT;
+        out.val_f64 = *real;
+    } else {
+        out.tag = LLAMA_KV_OVERRIDE_TYPE_STR;
+        std::ranges::fill(out.val_str, '\0');
+        copy_whole(std::get<std::string>(source.second), out.val_str);
+    }
+    return out;
+}
+
+bool starts_character(char byte) { return (byte & 0xC0) != 0x80; }
+
+}  // namespace
+
+llama_model_params model_params() {
+    llama_model_params params = llama_model_default_params();
+    params.n_gpu_layers = 0;
+    return params;
+}
+
+std::vector<llama_model_kv_override> override_table(const std::vector<Override>& overrides) {
+    std::vector<llama_model_kv_override> table;
+    std::ranges::transform(overrides, std::back_inserter(table), to_llama);
+    table.emplace_back();  // an empty key ends the table
+    return table;
+}
+
+Model::Model(const std::vector<std::string>& files, const std::vector<Override>& overrides,
+             std::function<bool(float)> progress)
+    : overrides_(overrides) {
+    const std::vector<llama_model_kv_override> table = override_table(overrides);
+    llama_model_params params = model_params();
+    params.kv_overrides = table.data();
+    params.progress_callback_user_data = &progress;
+    params.progress_callback = [](float done, void* callback) {
+        return (*static_cast<decltype(progress)*>(callback))(done);
+    };
+    std::vector<const char*> paths;
+    for (const std::string& file : files) paths.push_back(file.c_str());
+
+    forget_logged_error();
+    model_.reset(llama_model_load_from_splits(paths.data(), paths.size(), params));
+    if (!model_) throw EngineError(logged_error());
+    if (llama_model_has_encoder(get()) || !llama_model_has_decoder(get()) ||
+        llama_model_is_diffusion(get()) || llama_vocab_type(vocab()) == LLAMA_VOCAB_TYPE_NONE) {
+        throw EngineError("it is not a chat model");
+    }
+}
+
+std::optional<std::string> Model::metadata(const std::string& key) const {
+    for (const auto& [overridden, value] : overrides_) {
+        if (overridden != key) continue;
+        std::ostringstream text;
+        std::visit([&](const auto& typed) { text << typed; }, value);
+        return text.str();
+    }
+    const int length = llama_model_meta_val_str(get(), key.c_str(), nullptr, 0);
+    if (length < 0) return std::nullopt;
+    std::string value(length, '\0');
+    llama_model_meta_val_str(get(), key.c_str(), value.data(), value.size() + 1);
+    return value;
+}
+
+int Model::long_rope_threshold() const {
+    const bool switches = std::ranges::any_of(model_->layers, [](const llama_layer& layer) {
+        return layer.rope_long && !layer.rope_freqs;
+    });
+    return switches ? static_cast<int>(model_->hparams.n_ctx_orig_yarn) : 0;
+}
+
+Tokens Model::tokenize(const std::string& text) const {
+    return common_tokenize(vocab(), text, /*add_special=*/false, /*parse_special=*/true);
+}
+
+Tokens Model::opening() const {
+    const llama_token bos = llama_vocab_bos(vocab());
+    return llama_vocab_get_add_bos(vocab()) && bos != LLAMA_TOKEN_NULL ? Tokens{bos} : Tokens{};
+}
+
+Spelling Model::spell(const Tokens& tokens) const {
+    Spelling spelling;
+    Utf8Assembler assembler;
+    int characters = 0;
+    for (const llama_token token : tokens) {
+        const std::string text = assembler.feed(common_token_to_piece(vocab(), token));
+        characters += static_cast<int>(std::ranges::count_if(text, starts_character));
+        spelling.text += text;
+        spelling.ends.push_back(assembler.mid_character() ? -1 : characters);
+    }
+    return spelling;
+}
+
+std::vector<SpecialToken> Model::special_tokens() const {
+    constexpr int kControl = LLAMA_TOKEN_ATTR_CONTROL | LLAMA_TOKEN_ATTR_UNKNOWN;
+    std::vector<SpecialToken> found;
+    for (llama_token id = 0; id < llama_vocab_n_tokens(vocab()); ++id) {
+        const int kind = llama_vocab_get_attr(vocab(), id);
+        if (kind & (kControl | LLAMA_TOKEN_ATTR_USER_DEFINED)) {
+            const std::string text = Utf8Assembler().feed(llama_vocab_get_text(vocab(), id));
+            found.push_back({id, text, (kind & kControl) != 0});
+        }
+    }
+    return found;
+}
+
+std::string Model::vocabulary() const {
+    std::string texts;
+    for (llama_token id = 0; id < llama_vocab_n_tokens(vocab()); ++id) {
+        texts.append(llama_vocab_get_text(vocab(), id)).push_back('\0');
+    }
+    return texts;
+}
+
+}  // namespace samovar

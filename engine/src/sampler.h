@@ -1,0 +1,35 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "context.h"
+#include "sampling.h"
+
+namespace samovar {
+
+// What is left unset comes from the model file's recommendation, then from llama.cpp's defaults.
+struct SamplingChoices {
+    std::optional<float> temperature;
+    std::optional<int> top_k;
+    std::optional<float> top_p;
+    std::optional<float> min_p;
+    std::optional<float> repeat_penalty;
+    std::optional<uint32_t> seed;
+};
+
+class Sampler {
+  public:
+    // `history` is the end of the prompt, for the repetition penalty.
+    Sampler(std::shared_ptr<const Model> model, const SamplingChoices& choices,
+            const Tokens& history);
+
+    // Draws from the logits of the context's last batch.
+    llama_token sample(const Context& context);
+
+  private:
+    std::shared_ptr<const Model> model_;
+    common_sampler_ptr sampler_;
+};
+
+}  // namespace samovar
