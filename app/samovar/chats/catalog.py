@@ -1,7 +1,6 @@
 """The rows of chats themselves. Each function runs inside its caller's transaction."""
 
 import os
-import time
 from dataclasses import replace
 from sqlite3 import Connection
 
@@ -22,7 +21,7 @@ def read(db: Connection, chat_id: str) -> Chat:
 
 def insert(db: Connection, chat: Chat, key: str = "") -> Chat:
     """Stores a chat under an id that no chat has had."""
-    chat = replace(chat, id=_issue_id(db))
+    chat = replace(chat, id=_issue_id(db, chat.created))
     db.execute(
         "INSERT INTO chats (id, key, title, setup, created, updated, pinned, folder)"
         " VALUES (?, ?, '', ?, ?, ?, ?, ?)",
@@ -69,11 +68,11 @@ def delete(db: Connection, chat_id: str) -> None:
         db.execute(statement, (chat_id,))
 
 
-def _issue_id(db: Connection) -> str:
+def _issue_id(db: Connection, created: float) -> str:
     while True:
         chat_id = os.urandom(4).hex()
         claim = "INSERT OR IGNORE INTO issued_ids (id, issued) VALUES (?, ?)"
-        if db.execute(claim, (chat_id, time.time())).rowcount:
+        if db.execute(claim, (chat_id, created)).rowcount:
             return chat_id
 
 

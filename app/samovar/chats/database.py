@@ -28,8 +28,8 @@ _ENVIRONMENT_CODES = {
 class DamagedDatabaseError(SamovarError):
     """chats.db cannot be read as it was written. `backup.restore` is the way out."""
 
-    def __init__(self, path: Path) -> None:
-        super().__init__(f"The chat database {path} is damaged. `samovar restore` repairs it.")
+    def __init__(self, path: Path, state: str = "damaged") -> None:
+        super().__init__(f"The chat database {path} is {state}. `samovar restore` brings it back.")
 
 
 class NewerDatabaseError(SamovarError):
@@ -83,7 +83,7 @@ class Database:
                     with self._begun(connection, "BEGIN IMMEDIATE"):
                         yield connection
                 except sqlite3.Error as error:
-                    if _code(error) == sqlite3.SQLITE_READONLY:
+                    if primary_code(error) == sqlite3.SQLITE_READONLY:
                         self._disconnect()  # it may share a log index that was opened read-only
                     raise
                 return
@@ -141,7 +141,7 @@ def explained(path: Path) -> Iterator[None]:
     try:
         yield
     except sqlite3.Error as error:
-        code = _code(error)
+        code = primary_code(error)
         undecodable = str(error).startswith("Could not decode")  # Python's own, so it has no code
         if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB) or undecodable:
             raise DamagedDatabaseError(path) from error
@@ -169,12 +169,16 @@ def disk_full(path: Path) -> DiskFullError:
     return DiskFullError(f"The disk is full, so {path} cannot be saved. Free some space.")
 
 
+def backup_path(path: Path) -> Path:
+    return path.with_suffix(".backup.db")
+
+
 def connect(path: Path, options: str = "mode=rw") -> sqlite3.Connection:
     uri = f"{path.absolute().as_uri()}?{options}"
     return sqlite3.connect(uri, uri=True, timeout=BUSY_SECONDS, isolation_level=None)
 
 
-def _code(error: sqlite3.Error) -> int:
+def primary_code(error: sqlite3.Error) -> int:
     return getattr(error, "sqlite_errorcode", 0) & 0xFF
 
 
@@ -188,12 +192,15 @@ def _lacks_room(path: Path, error: sqlite3.Error) -> bool:
 
 
 def _open(path: Path) -> sqlite3.Connection:
+    # Starting afresh would let the next backup replace the only copy.
+    if backup_path(path).exists() and not (path.exists() and path.stat().st_size):
+        raise DamagedDatabaseError(path, "missing or empty")
     # SQLite gives its log the mode of this file.
     with explained_files(path), suppress(FileExistsError):
         path.touch(mode=0o600, exist_ok=False)
     connection = connect(path)
     try:
-        version = _version(connection, path)
+        version = known_version(connection, path)
         _use_wal(connection)
         for setting in ("synchronous = FULL", "secure_delete = ON", "foreign_keys = ON"):
             connection.execute(f"PRAGMA {setting}")
@@ -211,7 +218,7 @@ def _open_without_room(path: Path) -> sqlite3.Connection:
     if path.exists() and path.stat().st_size:
         connection = connect(path, "mode=ro&readonly_shm=1")
         try:
-            if _version(connection, path):
+            if known_version(connection, path):
                 return connection
         except BaseException:
             connection.close()
@@ -222,7 +229,7 @@ def _open_without_room(path: Path) -> sqlite3.Connection:
     return empty
 
 
-def _version(connection: sqlite3.Connection, path: Path) -> int:
+def known_version(connection: sqlite3.Connection, path: Path) -> int:
     version: int = connection.execute("PRAGMA user_version").fetchone()[0]
     if version > len(MIGRATIONS):
         raise NewerDatabaseError(f"{path} was written by a newer Samovar. Update to open it.")
@@ -237,14 +244,14 @@ def _use_wal(connection: sqlite3.Connection) -> None:
             connection.execute("PRAGMA journal_mode = WAL")
             return
         except sqlite3.OperationalError as error:
-            if _code(error) != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+            if primary_code(error) != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
                 raise
             time.sleep(0.01)
 
 
 def _migrate(connection: sqlite3.Connection, path: Path) -> None:
     connection.execute("BEGIN IMMEDIATE")
-    for migration in MIGRATIONS[_version(connection, path) :]:
+    for migration in MIGRATIONS[known_version(connection, path) :]:
         for statement in migration:
             connection.execute(statement)
     connection.execute(f"PRAGMA user_version = {len(MIGRATIONS)}")

@@ -1,9 +1,11 @@
 """Records to and from the columns of chats.db."""
 
+import functools
 import json
-from collections.abc import Sequence
+import sqlite3
+from collections.abc import Callable, Sequence
 from dataclasses import asdict
-from typing import Any
+from typing import Any, ParamSpec, TypeVar
 
 from samovar.chats.records import (
     Attachment,
@@ -26,12 +28,29 @@ CONTENT_COLUMNS = (
 )
 MESSAGE_COLUMNS = f"id, parent_id, {CONTENT_COLUMNS}"
 
+_P = ParamSpec("_P")
+_R = TypeVar("_R")
+
+
+def _decodes(decode: Callable[_P, _R]) -> Callable[_P, _R]:
+    """SQLite has no checksums, so some damage first shows as a value that makes no sense."""
+
+    @functools.wraps(decode)
+    def checked(*args: _P.args, **kwargs: _P.kwargs) -> _R:
+        try:
+            return decode(*args, **kwargs)
+        except (KeyError, TypeError, ValueError) as error:
+            raise sqlite3.DataError("Could not decode a row") from error
+
+    return checked
+
 
 def setup_column(setup: ChatSetup) -> str:
     # Escaped to ASCII, so that a model's path keeps bytes that are not UTF-8.
     return json.dumps(asdict(setup) | {"system": storable(setup.system)})
 
 
+@_decodes
 def chat_from(row: Sequence[Any]) -> Chat:
     id, title, setup, created, updated, leaf_id, pinned, folder = row
     fields = json.loads(setup)
@@ -45,6 +64,7 @@ def attachments_column(attachments: Sequence[Attachment]) -> str | None:
     return json.dumps(pairs, ensure_ascii=False) if pairs else None
 
 
+@_decodes
 def attachments_from(column: str | None) -> tuple[Attachment, ...]:
     return tuple(Attachment(*pair) for pair in json.loads(column)) if column else ()
 
@@ -67,6 +87,7 @@ def content_columns(message: Message) -> tuple[object, ...]:
     )
 
 
+@_decodes
 def message_from(row: Sequence[Any], versions: tuple[int, ...] = ()) -> Message:
     id, parent_id, role, text, reasoning, attachments, created, finish, stats, *rest = row
     vocabulary, tokens, *cut = rest

@@ -4,7 +4,7 @@ _VERSION_1 = (
     # Outlives its chat, so that no id is given twice and a broken-off erasure can be finished.
     """CREATE TABLE issued_ids (
         id TEXT PRIMARY KEY,
-        issued REAL NOT NULL,
+        issued REAL NOT NULL, -- when the chat began, which for an import is before it came here
         erasure TEXT CHECK (erasure IN ('begun', 'done'))
     ) WITHOUT ROWID""",
     "CREATE INDEX erasures_begun ON issued_ids (id) WHERE erasure = 'begun'",

@@ -12,7 +12,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any, NamedTuple, Self
 
-from samovar.chats import catalog, erasure, rows, tree
+from samovar.chats import catalog, erasure, rows, search, tree
 from samovar.chats.database import Database
 from samovar.chats.records import (
     Attachment,
@@ -126,6 +126,11 @@ class ChatStore:
         with self.database.writing() as db:
             names = (one_line(new), one_line(old))
             db.execute("UPDATE chats SET folder = ? WHERE folder = ?", names)
+
+    def search(self, query: str, limit: int | None = 100, per_chat: int = 3) -> list[search.Hit]:
+        """Titles, then messages, that hold every word of the query. Recent chats come first."""
+        with self.database.reading() as db:
+            return search.find(db, query, limit, per_chat)
 
     def _update(self, chat_id: str, **columns: object) -> None:
         with self.database.writing() as db:

@@ -39,7 +39,7 @@ def insert(db: Connection, chat_id: str, message: Message, key: str = "") -> int
         (chat_id, message.parent_id, key or os.urandom(8).hex(), *rows.content_columns(message)),
     ).lastrowid
     assert message_id is not None
-    _index(db, message_id, message)
+    index(db, message_id, message)
     return message_id
 
 
@@ -50,7 +50,7 @@ def rewrite(db: Connection, message: Message) -> None:
     )
     db.execute("DELETE FROM growth WHERE message_id = ?", (message.id,))
     db.execute("DELETE FROM search WHERE rowid = ?", (message.id,))
-    _index(db, message.id, message)
+    index(db, message.id, message)
 
 
 def grow(db: Connection, message_id: int, text: str, reasoning: str) -> None:
@@ -72,17 +72,18 @@ def read(db: Connection, message_id: int) -> Message:
     )
     versions = tuple(id for (id,) in siblings)
     row = db.execute(f"SELECT {rows.MESSAGE_COLUMNS} FROM messages WHERE id = ?", (message_id,))
-    return _grown(db, rows.message_from(row.fetchone(), versions))
+    return grown(db, rows.message_from(row.fetchone(), versions))
 
 
 def branch(db: Connection, chat_id: str, leaf_id: int | None) -> tuple[Message, ...]:
     require_in_chat(db, chat_id, leaf_id)
     parents = _parents(db, chat_id)
     path = []
-    while leaf_id is not None:
-        path.append(leaf_id)
-        leaf_id = parents.get(leaf_id)
-    return _read_many(db, reversed(path), parents)
+    for id in reversed(parents):
+        if id == leaf_id:
+            path.append(id)
+            leaf_id = parents[id]
+    return _read_many(db, path, parents)
 
 
 def everything(db: Connection, chat_id: str) -> tuple[Message, ...]:
@@ -104,7 +105,7 @@ def searchable_parts(message: Message) -> list[str]:
     return [message.text, *documents, message.reasoning]
 
 
-def _index(db: Connection, message_id: int, message: Message) -> None:
+def index(db: Connection, message_id: int, message: Message) -> None:
     if found := terms(storable("\n".join(searchable_parts(message)))):
         db.execute("INSERT INTO search (rowid, terms) VALUES (?, ?)", (message_id, found))
 
@@ -127,7 +128,7 @@ def _read_many(
         (str(list(ids)),),
     )
     messages = (rows.message_from(row, tuple(children[row[1]])) for row in found)
-    return tuple(_grown(db, m) if m.id in unfinished else m for m in messages)
+    return tuple(grown(db, m) if m.id in unfinished else m for m in messages)
 
 
 def _edit(old: str, new: str) -> tuple[int, str]:
@@ -135,7 +136,7 @@ def _edit(old: str, new: str) -> tuple[int, str]:
     return kept, new[kept:]
 
 
-def _grown(db: Connection, message: Message) -> Message:
+def grown(db: Connection, message: Message) -> Message:
     steps = db.execute(
         "SELECT text_kept, text, reasoning_kept, reasoning FROM growth"
         " WHERE message_id = ? ORDER BY step",

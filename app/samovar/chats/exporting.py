@@ -1,0 +1,123 @@
+"""Chats as Markdown to read, or as JSON that imports again with every branch."""
+
+import json
+import os
+import re
+import tempfile
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from pathlib import Path
+
+from samovar.chats import catalog, portable
+from samovar.chats.database import explained_files
+from samovar.chats.records import Finish, Message, Role
+from samovar.chats.store import ChatStore
+from samovar.chats.text import one_line
+from samovar.errors import SamovarError
+
+FORMATS = ("md", "json")
+_FENCE = re.compile(r"^( {0,3})(`{3,}|~{3,})(.*)$", re.MULTILINE)
+_WINDOWS_DEVICES = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\.|$)", re.IGNORECASE)
+
+
+def export_chat(store: ChatStore, chat_id: str, format: str) -> str:
+    with store.database.reading() as db:
+        if format == "json":
+            record = portable.to_json(portable.read(db, chat_id), chat_id)
+            text = json.dumps(record, ensure_ascii=False, indent=1)
+            # Only a model's path can hold a surrogate, and this is also how JSON spells one.
+            return text.encode("utf-8", "backslashreplace").decode() + "\n"
+        chat = catalog.read(db, chat_id)
+        sections = [f"# {_literal(chat.title)}\n"]
+        if chat.setup.system:
+            sections.append(f"## System\n\n{_closed(chat.setup.system)}\n")
+        return "\n".join([*sections, markdown_of(store.branch(chat_id))])
+
+
+def export_pieces(store: ChatStore, chat_ids: Sequence[str], format: str) -> Iterator[str]:
+    """One document in pieces, a chat to each, so that memory does not follow the history."""
+    opening, between, closing = ("[\n", ",\n", "]\n") if format == "json" else ("", "\n---\n\n", "")
+    yield opening
+    lead = ""
+    for chat_id in chat_ids:
+        with store.database.reading() as db:
+            if not db.execute("SELECT 1 FROM chats WHERE id = ?", (chat_id,)).fetchone():
+                continue  # erased since the export began
+            piece = export_chat(store, chat_id, format)
+        yield lead + piece
+        lead = between
+    yield closing
+
+
+def export_to_file(
+    store: ChatStore,
+    path: Path,
+    format: str,
+    chat_ids: Sequence[str] | None = None,
+    progress: Callable[[int, int], None] | None = None,
+    cancelled: Callable[[], bool] | None = None,
+) -> int:
+    """Returns how many chats it wrote. If it fails or is cancelled, `path` is left as it was."""
+    if path.resolve().parent == store.home.root.resolve() and path.name.startswith("chats.db"):
+        raise SamovarError(f"{path} belongs to the chat database. Choose another name.")
+    ids = [chat.id for chat in store.summaries()] if chat_ids is None else chat_ids
+    pieces: Iterable[str] = export_pieces(store, ids, format)
+    if chat_ids is not None and len(ids) == 1:
+        pieces = [export_chat(store, ids[0], format)]
+    with explained_files(path):
+        handle, partial = tempfile.mkstemp(dir=path.parent, prefix=".samovar-")
+        try:
+            with os.fdopen(handle, "wb") as file:
+                for done, piece in enumerate(pieces):
+                    if cancelled and cancelled():
+                        return 0
+                    file.write(piece.encode())
+                    if progress:
+                        progress(min(done, len(ids)), len(ids))
+                file.flush()
+                os.fsync(handle)
+            Path(partial).replace(path)
+        finally:
+            Path(partial).unlink(missing_ok=True)
+    return len(ids)
+
+
+def file_name(title: str, format: str) -> str:
+    """A name that every platform takes."""
+    stem = one_line(re.sub(r'[<>:"/\\|?*]', " ", title))[:60].strip(". ") or "Chat"
+    return f"{'Chat ' * bool(_WINDOWS_DEVICES.match(stem))}{stem}.{format}"
+
+
+def markdown_of(messages: Iterable[Message]) -> str:
+    return "\n".join(map(_section, messages))
+
+
+def _section(message: Message) -> str:
+    blocks = ["## You" if message.role is Role.USER else "## Assistant"]
+    for attachment in message.attachments:
+        longest = max(map(len, re.findall("`+", attachment.text)), default=0)
+        fence = "`" * max(3, longest + 1)
+        blocks.append(f"Attached: {_literal(attachment.name)}")
+        blocks.append(f"{fence}\n{attachment.text.rstrip()}\n{fence}")
+    if message.reasoning:
+        lines = ["**Reasoning**", "", *message.reasoning.strip().splitlines()]
+        blocks.append("\n".join(f"> {line}".rstrip() for line in lines))
+    if message.text:
+        blocks.append(_closed(message.text))
+    if message.finish is not Finish.COMPLETE:
+        blocks.append("*(This reply is unfinished.)*")
+    return "\n\n".join(blocks) + "\n"
+
+
+def _literal(text: str) -> str:
+    return re.sub(r"[\\`*_\[\]<>#&$~]", r"\\\g<0>", one_line(text))
+
+
+def _closed(text: str) -> str:
+    """A reply that stopped inside a code block must not turn the rest of the file into code."""
+    indent = fence = ""
+    for spaces, marks, rest in _FENCE.findall(text):
+        if not fence and not (marks[0] == "`" and "`" in rest):
+            indent, fence = spaces, marks
+        elif fence and marks.startswith(fence) and not rest.strip():
+            fence = ""
+    return text.rstrip() + (f"\n{indent}{fence}" if fence else "")
