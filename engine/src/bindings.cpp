@@ -6,6 +6,7 @@
 
 #include "chat_template.h"
 #include "context.h"
+#include "inspect.h"
 #include "library.h"
 #include "model.h"
 #include "reply.h"
@@ -41,8 +42,8 @@ void load_without_gil(Context& context, const py::buffer& buffer, int tokens) {
 void bind_model(py::module_& module) {
     py::classh<Model>(module, "Model")
         .def(py::init<const std::vector<std::string>&, const std::vector<Override>&,
-                      std::function<bool(float)>>(),
-             "files"_a, "overrides"_a, "progress"_a, WithoutGil())
+                      std::function<bool(float)>, bool>(),
+             "files"_a, "overrides"_a, "progress"_a, "dry_run"_a = false, WithoutGil())
         .def("metadata", &Model::metadata, "key"_a)
         .def_property_readonly("trained_context", &Model::trained_context)
         .def_property_readonly("weight_bytes", &Model::weight_bytes)
@@ -141,6 +142,17 @@ void bind_generation(py::module_& module) {
         .def_property_readonly("tokens", &Reply::tokens);
 }
 
+void bind_inspect(py::module_& module) {
+    module.def(
+        "memory_use",
+        [](const Context& context) {
+            const MemoryUse use = memory_use(context);
+            return std::tuple(use.weights, use.state, use.compute);
+        },
+        "context"_a);
+    module.def("overrides_taken", overrides_taken, "load"_a);
+}
+
 }  // namespace
 
 PYBIND11_MODULE(_engine, module) {
@@ -156,4 +168,5 @@ PYBIND11_MODULE(_engine, module) {
     bind_context(module);
     bind_template(module);
     bind_generation(module);
+    bind_inspect(module);
 }

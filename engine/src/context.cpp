@@ -53,6 +53,8 @@ llama_context_params context_params(const std::string& kv_type, int threads) {
     llama_context_params params = llama_context_default_params();
     params.n_batch = params.n_ubatch = Context::kBatch;
     params.n_seq_max = 2;
+    // By default it reserves a row of logits for every token of a batch.
+    params.n_outputs_max = params.n_seq_max;
     params.kv_unified = true;
     params.swa_full = false;
     // AUTO could decide differently on another day, and the choice changes the cache's layout.
