@@ -1,0 +1,219 @@
+"""`samovar models` and `samovar pull`."""
+
+import argparse
+import json
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from samovar.errors import ModelError
+from samovar.paths import Home
+
+if TYPE_CHECKING:
+    from samovar.models.local_model import LocalModel
+    from samovar.models.progress import OnProgress, Step
+
+
+def add_commands(subparsers: "argparse._SubParsersAction[Any]") -> None:
+    models = subparsers.add_parser("models", help="list the models on this computer, or set one up")
+    models.add_argument("model", nargs="?", metavar="PATH_OR_NAME", help="show this one in full")
+    models.add_argument("--json", action="store_true", help="print JSON")
+    change = models.add_mutually_exclusive_group()
+    change.add_argument(
+        "--set",
+        action="append",
+        default=[],
+        metavar="KEY=VALUE",
+        help="save a setting for the model; an empty value restores the default",
+    )
+    change.add_argument("--delete", action="store_true", help="delete a model that Samovar fetched")
+    change.add_argument("--add-folder", type=Path, metavar="FOLDER", help="list its models too")
+    change.add_argument("--forget", type=Path, metavar="PATH", help="unlist a folder or a file")
+    models.set_defaults(run=_models)
+
+    pull = subparsers.add_parser("pull", help="download a model, and print its path")
+    pull.add_argument(
+        "source",
+        metavar="REPO[/FILE]",
+        help="a Hugging Face repository or link, REPO:QUANTIZATION, or a folder of safetensors",
+    )
+    pull.add_argument("--list", action="store_true", help="only show the repository's choices")
+    pull.set_defaults(run=_pull)
+
+
+@contextmanager
+def terminal_progress() -> Iterator["OnProgress"]:
+    """Draws on standard error: one line that changes, or in a log, a line for each tenth."""
+    live = sys.stderr.isatty()
+    shown: tuple[str, int] | None = None
+
+    def show(step: "Step") -> None:
+        nonlocal shown
+        previous, shown = shown, (step.stage, int(step.fraction * 10))
+        if live:
+            print(f"\r{step.describe():60}", end="", file=sys.stderr, flush=True)
+        elif shown != previous:
+            print(step.describe(), file=sys.stderr, flush=True)
+
+    try:
+        yield show
+    finally:
+        if live and shown:
+            print("\r" + " " * 60, end="\r", file=sys.stderr, flush=True)
+
+
+def _models(arguments: argparse.Namespace, home: Home) -> None:
+    from samovar.models import library
+    from samovar.models.fit import free_memory
+
+    if arguments.add_folder:
+        library.add_folder(home, arguments.add_folder)
+    if arguments.forget:
+        library.forget(home, arguments.forget.expanduser().absolute())
+    if arguments.model is not None:
+        _one_model(arguments, home)
+        return
+    if arguments.set or arguments.delete:
+        raise ModelError("Say which model: samovar models PATH_OR_NAME --set ... or --delete.")
+
+    free = free_memory()
+    found = sorted(library.list_models(home), key=lambda m: (bool(m.problem), m.name.casefold()))
+    rows = [_summary(home, model, free) for model in found]
+    if arguments.json:
+        print(json.dumps(rows, indent=2))
+    elif rows:
+        _print_list(rows)
+    else:
+        print("There is no model on this computer yet. `samovar pull REPO` gets one.")
+
+
+def _summary(home: Home, model: "LocalModel", free: int) -> dict[str, Any]:
+    from samovar.models.fit import quick_verdict
+
+    return {
+        "name": model.name,
+        "path": str(model.path),
+        "problem": model.problem and f"{model.name} {model.problem}.",
+        "files": [*map(str, model.files)],
+        "size": model.size,
+        "quantization": model.header.quantization,
+        "context": model.context,
+        "architecture": model.header.architecture or None,
+        "source": model.source or None,
+        "fit": None if model.problem else quick_verdict(home, model, free),
+    }
+
+
+def _print_list(rows: list[dict[str, Any]]) -> None:
+    from samovar.models.progress import format_size
+
+    table = [("NAME", "SIZE", "QUANTIZATION", "CONTEXT", "MEMORY", "SOURCE")]
+    for row in rows:
+        if not row["problem"]:
+            size, context = format_size(row["size"]), f"{row['context'] or 0:,}"
+            kind = row["quantization"] or ""
+            table.append((row["name"], size, kind, context, row["fit"], row["source"]))
+    if len(table) > 1:
+        _print_table(table)
+    if broken := [row for row in rows if row["problem"]]:
+        print("\nNot usable:" if len(table) > 1 else "Not usable:")
+        for row in broken:
+            print(_printable(f"  {row['problem']} ({row['source']})"))
+
+
+def _one_model(arguments: argparse.Namespace, home: Home) -> None:
+    from dataclasses import asdict
+
+    from samovar.models.fit import assess
+    from samovar.models.library import delete_model
+    from samovar.models.progress import format_size
+    from samovar.models.resolve import locate, usable
+    from samovar.models.settings import save_values, saved_values, settle, split_assignments
+
+    model = locate(home, arguments.model)
+    if arguments.delete and any(map(os.path.lexists, model.files)):
+        delete_model(home, model)
+        return
+    usable(model)
+    if arguments.set:
+        save_values(home, model, saved_values(home, model) | split_assignments(arguments.set))
+    values = saved_values(home, model)
+    repaired, fit = settle(home, model, values), assess(home, model)
+    notes = [*repaired.notes]
+    notes += [f"It {each.lack}: use --set {each}=NAME." for each in repaired.questions]
+    if arguments.json:
+        details = {
+            "fit": fit.verdict,
+            "memory": asdict(fit.need) | {"total": fit.need.total, "free": fit.free},
+            "longest_chat": fit.longest_chat,
+            "settings": values,
+            "overrides": dict(repaired.settings.overrides),
+            "notes": notes,
+        }
+        print(json.dumps(_summary(home, model, fit.free) | details, indent=2))
+        return
+    kind = f"{model.header.architecture}, {model.header.quantization}, {format_size(model.size)}"
+    table = [
+        ("Name", model.name),
+        ("Path", str(model.path)),
+        ("Kind", f"{kind}, trained for {model.context or 0:,} tokens"),
+        ("Memory", f"{fit.verdict.capitalize()}. {fit.describe()}"),
+    ]
+    for key, value in values.items():
+        table.append(("Setting", f"{key}={value if len(value) < 128 else value[:60] + '...'}"))
+    _print_table(table + [("Note", note) for note in notes])
+
+
+def _pull(arguments: argparse.Namespace, home: Home) -> None:
+    from samovar.models.download import download, import_folder
+    from samovar.models.fit import free_memory, rough_verdict
+    from samovar.models.hub import Hub, NeedsToken, parse_reference
+    from samovar.models.offers import CONVERSIONS, choose_offer, find_offers
+    from samovar.models.progress import format_size
+
+    source, _, quantization = arguments.source.rpartition(":")
+    if quantization.upper() not in CONVERSIONS:
+        source, quantization = arguments.source, "Q8_0"
+    if source and os.path.isdir(source) and not arguments.list:  # noqa: PTH112
+        with terminal_progress() as progress:
+            path = import_folder(home, Path(source), quantization.upper(), progress, lambda: False)
+        print(path)
+        return
+
+    reference = None if source.startswith("/") else parse_reference(arguments.source)
+    if not reference:
+        raise ModelError(
+            f"{arguments.source!r} is not a folder, an OWNER/NAME or a link to huggingface.co."
+        )
+    hub, free = Hub(), free_memory()
+    try:
+        offers = find_offers(hub, reference)
+        chosen = choose_offer(offers, reference.wanted, free)
+        if arguments.list:
+            table = [("QUANTIZATION", "SIZE", "MEMORY", "FILE")]
+            for offer in offers:
+                label = offer.quantization + (" (default)" if offer is chosen else "")
+                verdict = rough_verdict(offer.size, free)
+                table.append((label, format_size(offer.size), verdict, offer.path))
+            _print_table(table)
+            return
+        with terminal_progress() as progress:
+            path = download(home, hub, chosen, progress, lambda: False)
+    except NeedsToken as error:
+        raise ModelError(f"{error} Set one in the model picker, or in HF_TOKEN.") from error
+    print(path)
+
+
+def _print_table(rows: list[Any]) -> None:
+    rows = [[*map(_printable, row)] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        print("  ".join(map(str.ljust, row, widths)).rstrip())
+
+
+def _printable(text: str) -> str:
+    """Names come from other people's files, and must not steer the terminal."""
+    return "".join(each if each.isprintable() else "?" for each in text)

@@ -1,0 +1,202 @@
+"""Getting a model into Samovar's folder. Nothing appears there until it is whole and verified.
+
+Work in progress lies in `.partial/`, in a folder with a note of what it is, so any later run can
+take it up.
+"""
+
+import hashlib
+import json
+import os
+import shutil
+import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from dataclasses import asdict
+from pathlib import Path
+from typing import BinaryIO
+
+from samovar.errors import ModelError
+from samovar.models.disk import explain_disk_errors, require_space
+from samovar.models.files import make_private_folder, write_json
+from samovar.models.hub import Hub, RemoteFile, Unreachable
+from samovar.models.local_model import examine
+from samovar.models.offers import Offer
+from samovar.models.progress import IsCancelled, Meter, OnProgress, Stage
+from samovar.paths import Home
+
+_NOTE = "offer.json"
+_RETRY_WAITS = (0, 1, 3)  # seconds
+
+
+def destination(home: Home, offer: Offer) -> Path:
+    return home.models / offer.repo / offer.path
+
+
+def is_installed(home: Home, offer: Offer) -> bool:
+    model = examine(home, destination(home, offer))
+    return not model.problem and (offer.converts or model.size == offer.size)
+
+
+def download(
+    home: Home, hub: Hub, offer: Offer, progress: OnProgress, cancelled: IsCancelled
+) -> Path:
+    """Returns the model's path. After a cancellation or a failure, a second call resumes."""
+    target = destination(home, offer)
+    with explain_disk_errors(), _claim(home, offer) as work:
+        if not is_installed(home, offer):
+            make_private_folder(home.models)
+            remaining = offer.download_size - bytes_held(home, offer)
+            require_space(home.models, remaining + (offer.size if offer.converts else 0))
+            if _note(work) != offer:  # the repository has changed since, or this is new
+                shutil.rmtree(work, ignore_errors=True)
+                write_json(work / _NOTE, asdict(offer))
+            _fetch(hub, offer, work / "files", progress, cancelled)
+            _install(home, offer, work, progress, cancelled)
+        shutil.rmtree(work, ignore_errors=True)
+    return target
+
+
+def unfinished(home: Home) -> list[Offer]:
+    return [offer for work in sorted(home.models.glob(".partial/*")) if (offer := _note(work))]
+
+
+def bytes_held(home: Home, offer: Offer) -> int:
+    return sum(_size(_work(home, offer) / "files" / file.path) for file in offer.files)
+
+
+def discard(home: Home, offer: Offer) -> None:
+    with explain_disk_errors(), _claim(home, offer) as work:
+        shutil.rmtree(work, ignore_errors=True)
+
+
+def import_folder(
+    home: Home, folder: Path, quantization: str, progress: OnProgress, cancelled: IsCancelled
+) -> Path:
+    """Convert a folder of safetensors into Samovar's own. An earlier import is not replaced."""
+    from samovar.models.importer.convert import convert_folder
+
+    name = folder.resolve().name
+    if (cached := folder.resolve().parent.parent.name).startswith("models--"):
+        name = cached.rpartition("--")[2]  # the Hugging Face cache names a folder by its commit
+    target = home.models / "imported" / f"{name}-{quantization}.gguf"
+    if target.exists():
+        raise ModelError(f"{target.stem} is imported already. Delete it to convert it again.")
+    convert_folder(folder, target, quantization, progress, cancelled, name)
+    return target
+
+
+def _work(home: Home, offer: Offer) -> Path:
+    key = hashlib.sha256(f"{offer.repo}/{offer.path}".encode()).hexdigest()[:16]
+    return home.models / ".partial" / key
+
+
+def _note(work: Path) -> Offer | None:
+    with suppress(OSError, ValueError, LookupError, TypeError):
+        fields = json.loads((work / _NOTE).read_bytes())
+        return Offer(**fields | {"files": tuple(RemoteFile(**file) for file in fields["files"])})
+    return None
+
+
+@contextmanager
+def _claim(home: Home, offer: Offer) -> Iterator[Path]:
+    from filelock import FileLock, Timeout
+
+    work = _work(home, offer)
+    make_private_folder(home.locks)
+    lock = FileLock(home.locks / f"download-{work.name}.lock", timeout=0, mode=0o600)
+    try:
+        lock.acquire()
+    except Timeout as error:
+        raise ModelError(f"{offer.name} is being downloaded already.") from error
+    try:
+        yield work
+    finally:
+        lock.release()
+
+
+def _size(path: Path) -> int:
+    try:
+        return path.stat().st_size
+    except OSError:
+        return 0
+
+
+def _fetch(
+    hub: Hub, offer: Offer, folder: Path, progress: OnProgress, cancelled: IsCancelled
+) -> None:
+    digests = {file: _new_digest(file) for file in offer.files}
+    if held := sum(_size(folder / file.path) for file in offer.files):
+        meter = Meter(Stage.CHECKING, held, progress, cancelled)
+        for file in offer.files:
+            with suppress(FileNotFoundError), (folder / file.path).open("rb") as earlier:
+                while chunk := earlier.read(1 << 20):
+                    digests[file].update(chunk)
+                    meter.advance(len(chunk))
+
+    meter = Meter(Stage.DOWNLOADING, offer.download_size, progress, cancelled, done=held)
+    for file in offer.files:
+        path = folder / file.path
+        make_private_folder(path.parent)
+        path.touch(mode=0o600)
+        with path.open("ab") as output:
+            _append(hub, offer, file, output, digests[file], meter)
+            output.flush()
+            os.fsync(output.fileno())
+        if digests[file].hexdigest() != file.digest:
+            path.unlink()
+            raise ModelError(f"{file.path} does not match the hub's checksum. Download it again.")
+
+
+def _new_digest(file: RemoteFile) -> "hashlib._Hash":
+    if len(file.digest) == 64:
+        return hashlib.sha256()
+    return hashlib.sha1(b"blob %d\0" % file.size, usedforsecurity=False)
+
+
+def _append(
+    hub: Hub,
+    offer: Offer,
+    file: RemoteFile,
+    output: BinaryIO,
+    digest: "hashlib._Hash",
+    meter: Meter,
+) -> None:
+    """Long downloads get cut. It goes on for as long as some attempt brings more."""
+    waits: list[int] = []
+    while (start := output.tell()) < file.size:
+        try:
+            with closing(hub.read(offer.repo, offer.commit, file.path, start)) as chunks:
+                for chunk in chunks:
+                    output.write(chunk)
+                    digest.update(chunk)
+                    meter.advance(len(chunk))
+                    if output.tell() > file.size:
+                        return
+            if output.tell() < file.size:
+                raise Unreachable(f"The hub stopped sending {file.path} before its end.")
+        except Unreachable:
+            if output.tell() > start:
+                waits = list(_RETRY_WAITS)
+            if not waits:
+                raise
+            time.sleep(waits.pop(0))
+            meter.advance(0)
+
+
+def _install(
+    home: Home, offer: Offer, work: Path, progress: OnProgress, cancelled: IsCancelled
+) -> None:
+    folder, paths = work / "files", [file.path for file in offer.files]
+    if offer.converts:
+        from samovar.models.importer.convert import convert_folder
+
+        name = offer.repo.partition("/")[2]
+        convert_folder(folder, folder / offer.path, offer.quantization, progress, cancelled, name)
+        paths = [offer.path]
+    if problem := examine(home, folder / offer.path).problem:
+        shutil.rmtree(work, ignore_errors=True)
+        raise ModelError(f"{offer.name} {problem}. It was not kept.")
+    for path in reversed(paths):
+        target = home.models / offer.repo / path
+        make_private_folder(target.parent)
+        (folder / path).replace(target)

@@ -1,0 +1,148 @@
+"""Will it fit? Advice, never a ban."""
+
+from bisect import bisect_left
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from enum import StrEnum
+
+from samovar.errors import ModelError
+from samovar.models.header import Header
+from samovar.models.local_model import LocalModel
+from samovar.models.progress import format_size
+from samovar.models.rehearsal import Allocation, rehearse
+from samovar.models.settings import saved_values, settle
+from samovar.paths import Home
+
+TYPICAL_CHAT = 8192  # tokens: what a verdict is for, unless the model's limit is set or lower
+
+_SHORT_CHAT = 1024
+_COMFORTABLE = 0.85  # of free memory
+# The engine process itself, and llama.cpp's tables for a vocabulary. Measured: see docs/models.md.
+_PROCESS_BYTES = 30_000_000
+_BYTES_PER_TOKEN = 200
+_BYTES_PER_MERGE = 130
+# For a file whose header has not been read: what a typical chat adds to the weights.
+_ROUGH_SHARE = 0.1
+_ROUGH_BYTES = 500_000_000
+
+
+class Verdict(StrEnum):
+    FITS = "fits"
+    TIGHT = "tight"
+    TOO_LARGE = "too large"
+
+
+@dataclass(frozen=True)
+class Need:
+    """Bytes, for a chat of `tokens`."""
+
+    tokens: int
+    weights: int
+    state: int
+    working: int  # compute buffers, the vocabulary and the process
+
+    @property
+    def total(self) -> int:
+        return self.weights + self.state + self.working
+
+
+@dataclass(frozen=True)
+class Fit:
+    need: Need
+    free: int
+    longest_chat: int  # the most tokens that fit with ease, within the model's limit; may be 0
+    verdict: Verdict
+
+    def describe(self) -> str:
+        need = self.need
+        text = (
+            f"A chat of {need.tokens:,} tokens needs {format_size(need.total)}, "
+            f"and {format_size(self.free)} is free."
+        )
+        if self.longest_chat >= min(_SHORT_CHAT, need.tokens):
+            return f"{text} Chats of up to {self.longest_chat:,} tokens fit."
+        if largest := comfortable_size(self.free):
+            return f"{text} A model of up to {format_size(largest)} would fit."
+        return f"{text} Close other programs to make room."
+
+
+def free_memory() -> int:
+    """What could be had without swapping, once Samovar's engine has let go of its present model."""
+    import psutil
+
+    free: int = psutil.virtual_memory().available
+    for child in psutil.Process().children():
+        try:
+            held = child.memory_info()
+        except psutil.Error:
+            continue
+        # Mapped weights count as available already.
+        free += held.rss - getattr(held, "shared", held.rss)
+    return free
+
+
+def assess(home: Home, model: LocalModel, free: int | None = None) -> Fit:
+    """With the model's saved settings. Raises ModelError if llama.cpp cannot load it."""
+    settings = settle(home, model, saved_values(home, model)).settings
+    outcome = rehearse(home, model.files, settings)
+    if outcome.failure:
+        raise ModelError(f"llama.cpp cannot load {model.name}: {outcome.failure}.")
+    free = free_memory() if free is None else free
+    limit = settings.context or model.context or TYPICAL_CHAT
+
+    def need(tokens: int) -> Need:
+        return need_for(model.header, outcome.allocations, tokens)
+
+    lengths = [*range(256, min(limit, 1 << 24), 256), limit]
+    fitting = bisect_left(lengths, True, key=lambda n: need(n).total > free * _COMFORTABLE)
+    judged = need(settings.context or min(limit, TYPICAL_CHAT))
+    verdict = _verdict(judged.total, free)
+    # Memory follows the chat, so a model that has room for a short one is of some use.
+    if verdict is Verdict.TOO_LARGE and need(min(limit, _SHORT_CHAT)).total <= free:
+        verdict = Verdict.TIGHT
+    return Fit(judged, free, lengths[fitting - 1] if fitting else 0, verdict)
+
+
+def quick_verdict(home: Home, model: LocalModel, free: int) -> Verdict:
+    """For a list. Only a model that is near the line is worth the second that `assess` may take."""
+    rough = {rough_verdict(size, free) for size in (model.size // 2, model.size * 3)}
+    if len(rough) > 1:
+        with suppress(ModelError):
+            return assess(home, model, free).verdict
+    return rough_verdict(model.size, free)
+
+
+def need_for(header: Header, allocations: Sequence[Allocation], tokens: int) -> Need:
+    """Between and beyond the sizes that were rehearsed, memory goes in a straight line."""
+    above = bisect_left(allocations, tokens, 1, len(allocations) - 1, key=lambda row: row.tokens)
+    low, high = allocations[above - 1], allocations[above]
+    along = max(0, (tokens - low.tokens) / (high.tokens - low.tokens))
+    state = round(low.state + along * (high.state - low.state))
+    compute = round(low.compute + along * (high.compute - low.compute))
+    vocabulary = sum(
+        header.entries[key].value * cost
+        for key, cost in (
+            ("tokenizer.ggml.tokens", _BYTES_PER_TOKEN),
+            ("tokenizer.ggml.merges", _BYTES_PER_MERGE),
+        )
+        if key in header.entries
+    )
+    return Need(tokens, low.weights, state, compute + vocabulary + _PROCESS_BYTES)
+
+
+def rough_verdict(size: int, free: int) -> Verdict:
+    """From the size of a file alone, such as one that is yet to be downloaded."""
+    return _verdict(round(size * (1 + _ROUGH_SHARE)) + min(size, _ROUGH_BYTES), free)
+
+
+def comfortable_size(free: int) -> int:
+    """The largest file of which `rough_verdict` says that it fits."""
+    room = free * _COMFORTABLE
+    return int(max((room - _ROUGH_BYTES) / (1 + _ROUGH_SHARE), room / (2 + _ROUGH_SHARE)))
+
+
+def _verdict(need: int, free: int) -> Verdict:
+    if need <= free * _COMFORTABLE:
+        return Verdict.FITS
+    return Verdict.TIGHT if need <= free else Verdict.TOO_LARGE

@@ -1,0 +1,129 @@
+"""Every model on this computer."""
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from samovar.errors import ModelError
+from samovar.models.local_model import PIECE, LocalModel, display_name, examine, first_file
+from samovar.models.ollama import ollama_models
+from samovar.models.preferences import edit_preferences, load_preferences
+from samovar.models.sources import ADDED, OLLAMA, OWN, Source, other_apps
+from samovar.paths import Home
+
+MODEL_FILE = re.compile(r".+\.gguf(\.part\d+of\d+|\.part|\.crdownload|\.downloadInProgress)?", re.I)
+_DEEPEST = 6
+
+
+class Found(NamedTuple):
+    name: str
+    path: Path
+    source: str
+
+
+def find_files(home: Home) -> Iterator[Found]:
+    """One for each model, however many shards and links it has. No file is opened."""
+    seen: set[str] = set()
+    for found in _candidates(home):
+        piece = PIECE.fullmatch(found.path.name)
+        whole = found.path.with_name(piece["whole"] + ".pieces") if piece else found.path
+        identity = os.path.realpath(first_file(whole))
+        if found.source == OLLAMA:  # one file can have several tags, and each is a name to use
+            seen.add(identity)
+            identity += found.name
+        if identity not in seen:
+            seen.add(identity)
+            yield found
+
+
+def list_models(home: Home) -> Iterator[LocalModel]:
+    for name, path, source in find_files(home):
+        yield examine(home, path, source, name)
+
+
+def add_folder(home: Home, folder: Path) -> None:
+    folder = folder.expanduser().absolute()
+    if not folder.is_dir():
+        raise ModelError(f"There is no folder {folder}.")
+    with edit_preferences(home) as preferences:
+        preferences.folders = [*dict.fromkeys([*preferences.folders, str(folder)])]
+
+
+def add_file(home: Home, path: Path) -> None:
+    """List a file where it is."""
+    with edit_preferences(home) as preferences:
+        preferences.files = [*dict.fromkeys([*preferences.files, str(path)])]
+
+
+def forget(home: Home, path: Path) -> None:
+    """Stop listing a folder or a file that the user added. Nothing is deleted."""
+    with edit_preferences(home) as preferences:
+        if str(path) not in (*preferences.folders, *preferences.files, preferences.last_used):
+            raise ModelError(f"{path} is not one of the folders or files that you added.")
+        preferences.folders = [each for each in preferences.folders if each != str(path)]
+        preferences.files = [each for each in preferences.files if each != str(path)]
+        if preferences.last_used == str(path):
+            preferences.last_used = ""
+
+
+def is_own(home: Home, model: LocalModel) -> bool:
+    """Whether it is really in Samovar's folder, and not just reached through a link there."""
+    return model.path.parent.resolve().is_relative_to(home.models.resolve())
+
+
+def delete_model(home: Home, model: LocalModel) -> None:
+    if not is_own(home, model):
+        raise ModelError(f"{model.name} is not in Samovar's folder, so Samovar leaves it alone.")
+    settings_key = None if model.path.is_symlink() else os.path.realpath(model.path)
+    try:
+        for file in model.files:
+            file.unlink(missing_ok=True)
+    except OSError as error:
+        raise ModelError(f"Cannot delete {error.filename}: {error.strerror}.") from error
+    with suppress(OSError):  # it stops at the first folder that holds something else
+        for folder in model.path.parents:
+            if home.models not in folder.parents:
+                break
+            folder.rmdir()
+    with edit_preferences(home) as preferences:
+        preferences.files = [each for each in preferences.files if each != str(model.path)]
+        preferences.settings.pop(settings_key or "", None)
+        if preferences.last_used == str(model.path):
+            preferences.last_used = ""
+
+
+def _candidates(home: Home) -> Iterator[Found]:
+    preferences = load_preferences(home)
+    added = [Source(ADDED, Path(folder)) for folder in preferences.folders]
+    for source, folder in (Source(OWN, home.models), *other_apps(), *added):
+        if source in (OLLAMA, ADDED):
+            with suppress(OSError):
+                yield from (Found(name, blob, OLLAMA) for name, blob in ollama_models(folder))
+        if source != OLLAMA:
+            yield from (Found(display_name(path), path, source) for path in _walk(folder, set()))
+    for file in filter(None, (*preferences.files, preferences.last_used)):
+        yield Found(display_name(file), Path(file), ADDED)
+
+
+def _walk(folder: Path, visited: set[str], depth: int = 0) -> Iterator[Path]:
+    # People link their model folders to a larger drive, so links are followed, but never twice.
+    real = os.path.realpath(folder)
+    if depth > _DEEPEST or real in visited:
+        return
+    visited.add(real)
+    try:
+        with os.scandir(folder) as scan:
+            entries = sorted(scan, key=lambda entry: entry.name)
+    except OSError:
+        return
+    for entry in entries:
+        if entry.name.startswith("."):
+            continue
+        with suppress(OSError):
+            if entry.is_dir():
+                yield from _walk(Path(entry.path), visited, depth + 1)
+            elif MODEL_FILE.fullmatch(entry.name):
+                yield Path(entry.path)

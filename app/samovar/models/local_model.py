@@ -1,0 +1,124 @@
+"""A model on this computer: its shards as one, and whether it is fit to chat with."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from samovar.models.header import Header, read_header
+from samovar.models.ollama import ollama_name
+from samovar.paths import Home
+
+SHARD = re.compile(r"(?P<stem>.+)-(?P<number>\d{5})-of-(?P<count>\d{5})(?P<suffix>\.gguf)", re.I)
+PIECE = re.compile(r"(?P<whole>.+\.gguf)\.part(?P<number>\d+)of(?P<count>\d+)", re.I)
+
+_EMBEDDERS = re.compile(r"bert|embed|t5encoder")
+_DIFFUSERS = ("dream", "llada", "llada-moe", "rnd1")
+_DRAFT_HEADS = ("eagle3", "dflash", "gemma4-assistant")
+
+
+@dataclass(frozen=True)
+class LocalModel:
+    name: str
+    files: tuple[Path, ...]
+    header: Header  # of the first shard
+    size: int
+    source: str = ""
+    problem: str | None = None  # completes a sentence that starts with the model's name
+
+    @property
+    def path(self) -> Path:
+        return self.files[0]
+
+    @property
+    def context(self) -> int | None:
+        """How many tokens it was trained for."""
+        return self.header.get(f"{self.header.architecture}.context_length", int)
+
+
+def first_file(path: Path) -> Path:
+    """The file that stands for the whole model of which `path` is a part."""
+    if shard := SHARD.fullmatch(path.name):
+        return path.with_name(_shard_name(shard, 1))
+    return path
+
+
+def display_name(path: str | Path) -> str:
+    path = Path(path)
+    if name := ollama_name(path):
+        return name
+    shard = SHARD.fullmatch(path.name)
+    name = shard["stem"] if shard else re.sub(r"(?i)\.gguf$", "", path.name)
+    # Jan calls every file model.gguf, and names its folder.
+    name = path.parent.name or name if name == "model" else name
+    return name.encode(errors="replace").decode()
+
+
+def examine(home: Home, path: Path, source: str = "", name: str | None = None) -> LocalModel:
+    """Never raises: what is wrong is in `problem`."""
+    name = name or display_name(path)
+    files = [path]
+    if shard := SHARD.fullmatch(path.name):
+        numbers = range(1, int(shard["count"]) + 1)
+        files = [path.with_name(_shard_name(shard, number)) for number in numbers] or files
+    headers = [read_header(home, file) for file in files]
+    problem = _file_problem(path, files, headers) or _other_use(headers)
+    size = sum(header.size for header in headers)
+    return LocalModel(name, tuple(files), headers[0], size, source, problem)
+
+
+def _shard_name(shard: re.Match[str], number: int) -> str:
+    return f"{shard['stem']}-{number:05}-of-{shard['count']}{shard['suffix']}"
+
+
+def _file_problem(path: Path, files: list[Path], headers: list[Header]) -> str | None:
+    if (piece := PIECE.fullmatch(path.name)) and headers[0].size:
+        return (
+            f"is piece {piece['number']} of a file that was cut in {piece['count']}; "
+            f"join the pieces, in order, into {piece['whole']}"
+        )
+    if len(files) == 1 or not any(header.size for header in headers):
+        count = headers[0].get("split.count", int) or 1
+        if count > 1 and not headers[0].problem:
+            number = (headers[0].get("split.no", int) or 0) + 1
+            return f"is shard {number} of {count}, renamed so that the others cannot be found"
+        return headers[0].problem
+    for index, (file, header) in enumerate(zip(files, headers, strict=True)):
+        if header.problem:
+            return (
+                f"is incomplete: shard {index + 1} of {len(files)} ({file.name}) {header.problem}"
+            )
+        if (header.get("split.no", int), header.get("split.count", int)) != (index, len(files)):
+            return f"has mixed-up shards: {file.name} is not shard {index + 1} of {len(files)}"
+    return None
+
+
+def _other_use(headers: list[Header]) -> str | None:
+    header = headers[0]
+    architecture, kind = header.architecture, header.get("general.type", str)
+    if architecture == "clip" or kind == "mmproj":
+        what = "an image or audio projector (mmproj)"
+    elif kind == "adapter":
+        what = "a LoRA adapter"
+    elif kind == "imatrix":
+        what = "an importance matrix for quantizing"
+    elif architecture in _DIFFUSERS:
+        what = "a diffusion model"
+    elif architecture in _DRAFT_HEADS:
+        what = "a draft head for another model"
+    elif header.get(f"{architecture}.pooling_type", int) == 4:
+        what = "a reranking model"
+    elif (
+        _EMBEDDERS.search(architecture)
+        or (header.get(f"{architecture}.pooling_type", int) or 0) > 0
+        or header.get(f"{architecture}.attention.causal", bool) is False
+    ):
+        what = "an embedding model"
+    elif architecture == "t5":
+        what = "an encoder-decoder model"
+    elif not any(header.tensors for header in headers):
+        what = "a header with no weights"
+    elif not architecture or "tokenizer.ggml.tokens" not in header.entries:
+        what = "a model with no vocabulary, perhaps for images or sound"
+    else:
+        return None
+    return f"is {what}, not a chat model"

@@ -1,0 +1,117 @@
+"""The models that a repository offers: one for each quantization."""
+
+import json
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+
+from samovar.errors import ModelError
+from samovar.models.fit import Verdict, rough_verdict
+from samovar.models.hub import Hub, Listing, Reference, RemoteFile
+from samovar.models.importer.config import require_llama
+from samovar.models.local_model import SHARD
+
+CONVERSIONS = {"Q8_0": 34 / 32, "F16": 2.0}  # bytes for each weight
+
+_QUANTIZATION = re.compile(
+    r"(?i)(?<![a-z0-9])(?:UD-)?(?:[IT]?Q\d\w*|B?FP?(?:16|32)|(?:MX|NV)FP4\w*)"
+)
+_COMPANION = re.compile(r"(?i)mmproj|imatrix|^(mtp|eagle3|dflash)-")
+_SOURCE = re.compile(
+    r"(generation_|tokenizer_)?config\.json|tokenizer\.json|special_tokens_map\.json"
+    r"|chat_template\.jinja|model(-\d+-of-\d+)?\.safetensors(\.index\.json)?"
+)
+# No step up or out, and nothing that Windows would take for one.
+_SAFE_PATH = re.compile(r"[^./\\:\0][^/\\:\0]*(/[^./\\:\0][^/\\:\0]*)*")
+_PREFERRED = ("Q4_K_M", "UD-Q4_K_M", "MXFP4", "UD-Q4_K_XL", "Q4_K_S", "IQ4_XS", "Q4_0", "Q8_0")
+_LONGEST_CONFIG = 1 << 20
+
+
+@dataclass(frozen=True)
+class Offer:
+    repo: str
+    commit: str
+    quantization: str
+    files: tuple[RemoteFile, ...]  # what is downloaded
+    path: str  # of the model that results, below the repository's folder
+    size: int  # of that model
+    converts: bool = False
+
+    @property
+    def name(self) -> str:
+        name = PurePosixPath(self.path).name
+        shard = SHARD.fullmatch(name)
+        return shard["stem"] if shard else name[: -len(".gguf")]
+
+    @property
+    def download_size(self) -> int:
+        return sum(file.size for file in self.files)
+
+
+def find_offers(hub: Hub, reference: Reference) -> list[Offer]:
+    """Smallest first, and never none."""
+    listing = hub.listing(reference.repo, reference.revision)
+    offers = _gguf_offers(listing) or _conversions(hub, listing)
+    return sorted(offers, key=lambda offer: offer.size)
+
+
+def choose_offer(offers: Sequence[Offer], wanted: str, free: int) -> Offer:
+    """The one that `wanted` names; with no name, the usual choice that fits."""
+    name = wanted.casefold()
+    named = [
+        offer
+        for offer in offers
+        if name in ("", offer.quantization.casefold(), offer.name.casefold())
+        or any(f"{file.path}/".casefold().startswith(f"{name}/") for file in offer.files)
+    ]
+    if not named:
+        choices = ", ".join(dict.fromkeys(offer.quantization for offer in offers))
+        raise ModelError(f"{offers[0].repo} has no chat model called {wanted}. It has {choices}.")
+    fitting = [offer for offer in named if rough_verdict(offer.size, free) is Verdict.FITS]
+    for quantization in _PREFERRED:
+        for offer in fitting:
+            if offer.quantization == quantization:
+                return offer
+    return fitting[-1] if fitting else named[0]
+
+
+def _gguf_offers(listing: Listing) -> list[Offer]:
+    models: defaultdict[str, list[RemoteFile]] = defaultdict(list)
+    for file in sorted(listing.files, key=lambda file: file.path):
+        is_model = file.path.lower().endswith(".gguf") and _SAFE_PATH.fullmatch(file.path)
+        if is_model and not _COMPANION.search(PurePosixPath(file.path).name):
+            shard = SHARD.fullmatch(file.path)
+            models[f"{shard['stem']}/{shard['count']}" if shard else file.path].append(file)
+    offers = []
+    for files in models.values():
+        path = files[0].path
+        shard = SHARD.fullmatch(path)
+        if not shard or int(shard["count"]) == len(files):
+            labels = _QUANTIZATION.findall(path)
+            label = labels[-1].upper() if labels else PurePosixPath(path).stem
+            size = sum(file.size for file in files)
+            offers.append(Offer(listing.repo, listing.commit, label, tuple(files), path, size))
+    return offers
+
+
+def _conversions(hub: Hub, listing: Listing) -> list[Offer]:
+    repo = listing.repo
+    files = {file.path: file for file in listing.files if _SOURCE.fullmatch(file.path)}
+    weights = sum(file.size for path, file in files.items() if path.endswith(".safetensors"))
+    if not weights or "config.json" not in files or files["config.json"].size > _LONGEST_CONFIG:
+        raise ModelError(f"{repo} has no GGUF chat model, and no safetensors weights to convert.")
+    try:
+        config = dict(json.loads(b"".join(hub.read(repo, listing.commit, "config.json"))))
+    except (ValueError, TypeError) as error:
+        raise ModelError(f"The config.json of {repo} is not a JSON object.") from error
+    require_llama(config, repo)
+    if "tokenizer.json" not in files:
+        raise ModelError(f"{repo} has no tokenizer.json, which Samovar needs to convert it.")
+    count = weights / (4 if config.get("dtype", config.get("torch_dtype")) == "float32" else 2)
+    name, sources = repo.partition("/")[2], tuple(files.values())
+    return [
+        Offer(repo, listing.commit, kind, sources, f"{name}-{kind}.gguf", int(count * each), True)
+        for kind, each in CONVERSIONS.items()
+    ]

@@ -1,0 +1,56 @@
+"""models.json: the user's folders and files, each model's settings, and the one last used."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+from samovar.errors import ModelError
+from samovar.models.files import make_private_folder, write_json
+from samovar.paths import Home
+
+
+@dataclass
+class Preferences:
+    folders: list[str] = field(default_factory=list)
+    files: list[str] = field(default_factory=list)
+    last_used: str = ""
+    # By a model's real path, then by key. Values are text, as `--set` takes them.
+    settings: dict[str, dict[str, str]] = field(default_factory=dict)
+
+
+def load_preferences(home: Home) -> Preferences:
+    path = _path(home)
+    try:
+        loaded = Preferences(**json.loads(path.read_bytes()))
+        values = [value for model in loaded.settings.values() for value in model.values()]
+        texts = [*loaded.folders, *loaded.files, loaded.last_used, *values]
+        if {*map(type, texts)} != {str} or {type(loaded.folders), type(loaded.files)} != {list}:
+            raise ValueError("values must be text in quotes, and folders and files must be lists")
+    except FileNotFoundError:
+        return Preferences()
+    except OSError as error:
+        raise ModelError(f"Cannot read {path}: {error.strerror}.") from error
+    except (ValueError, TypeError, AttributeError) as error:
+        raise ModelError(f"{path} is damaged ({error}). Mend it, or delete it.") from error
+    return loaded
+
+
+@contextmanager
+def edit_preferences(home: Home) -> Iterator[Preferences]:
+    """Saves what the block changes. The window and the command line may both be at it."""
+    from filelock import FileLock
+
+    try:
+        make_private_folder(home.locks)
+        with FileLock(home.locks / "models.lock", mode=0o600):
+            preferences = load_preferences(home)
+            yield preferences
+            write_json(_path(home), asdict(preferences))
+    except OSError as error:
+        raise ModelError(f"Cannot save {_path(home)}: {error.strerror}.") from error
+
+
+def _path(home: Home) -> Path:
+    return home.root / "models.json"

@@ -1,0 +1,107 @@
+"""Has llama.cpp go through loading a model without reading its weights or allocating for them.
+
+That is the only way to learn, for every architecture, whether a file loads, which overrides it
+takes and how much memory it wants. It happens in a child process, since llama.cpp may abort.
+"""
+
+import json
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from samovar.errors import ModelError
+from samovar.models.files import remembered
+from samovar.models.spec import ModelSettings
+from samovar.paths import Home
+
+_SMALLEST_CAPACITY = 512
+_LARGEST_CAPACITY = 1 << 18
+_PATIENCE_SECONDS = 120
+
+
+class Allocation(NamedTuple):
+    """Bytes, for a context of `tokens`."""
+
+    tokens: int
+    weights: int
+    state: int
+    compute: int
+
+
+@dataclass(frozen=True)
+class Rehearsal:
+    failure: str | None
+    overrides_taken: tuple[str, ...]
+    allocations: tuple[Allocation, ...]  # for contexts that double in size
+
+
+def rehearse(home: Home, files: Sequence[Path], settings: ModelSettings) -> Rehearsal:
+    """Takes about a second the first time, and is remembered."""
+    from importlib.util import find_spec
+
+    engine = find_spec("samovar._engine")
+    if not engine or not engine.origin:
+        raise ModelError("Samovar's engine is not built. Install Samovar again.")
+    request = json.dumps([[*map(str, files)], settings.overrides, settings.kv_type])
+    try:
+        # The answer holds for this build of the engine alone.
+        answer = remembered(home, [request], [*files, Path(engine.origin)], lambda: _ask(request))
+    except OSError as error:
+        raise ModelError(f"Cannot read {error.filename}: {error.strerror}.") from error
+    allocations = tuple(Allocation(*row) for row in answer.get("allocations", ()))
+    return Rehearsal(answer.get("failure"), tuple(answer.get("taken", ())), allocations)
+
+
+def _ask(request: str) -> Any:
+    import os
+    import re
+    import subprocess
+
+    try:
+        child = subprocess.run(
+            [sys.executable, "-P", "-m", __name__],
+            input=request.encode(),
+            capture_output=True,
+            timeout=_PATIENCE_SECONDS,
+            env={**os.environ, "GGML_NO_BACKTRACE": "1"},
+            check=False,
+        )
+    except subprocess.TimeoutExpired as error:
+        raise ModelError("llama.cpp took too long over this model's header.") from error
+    if child.returncode == 0:
+        return json.loads(child.stdout)
+    complaint = child.stderr.decode(errors="replace")
+    if aborted := re.search(r"\.c(?:pp)?:\d+: (.+)", complaint):
+        return {"failure": f"llama.cpp aborts ({aborted[1][:200]})"}
+    # Raised, not returned: what may not be the file's fault must not be remembered against it.
+    last_words = complaint.strip().rpartition("\n")[2] or f"status {child.returncode}"
+    raise ModelError(f"The engine stopped while it examined this model ({last_words}).")
+
+
+def _answer(files: list[str], overrides: list[Any], kv_type: str) -> dict[str, Any]:
+    from samovar import _engine
+
+    models: list[_engine.Model] = []
+
+    def load() -> None:
+        models.append(_engine.Model(files, overrides, lambda _: True, dry_run=True))
+
+    try:
+        taken = _engine.overrides_taken(load)
+        allocations, capacity = [], _SMALLEST_CAPACITY
+        while True:
+            context = _engine.Context(models[0], capacity, kv_type, threads=1, snapshots=True)
+            allocations.append((capacity, *_engine.memory_use(context)))
+            capacity *= 2
+            if len(allocations) > 1 and capacity > min(
+                models[0].trained_context, _LARGEST_CAPACITY
+            ):
+                return {"taken": taken, "allocations": allocations}
+    except _engine.EngineError as error:
+        return {"failure": str(error)}
+
+
+if __name__ == "__main__":
+    json.dump(_answer(*json.load(sys.stdin)), sys.stdout)
