@@ -18,6 +18,7 @@ Look = Literal[
     "quiet",  # button: no frame until the pointer is on it
     "icon",  # tool button: a quiet square; checkable ones take the accent
     "send",  # tool button: a primary circle, 32 px across
+    "float",  # tool button: a raised circle, 34 px across, that lies over other things
     "danger",  # button or label
     "title",  # label: the largest text on a screen
     "heading",  # label
@@ -34,6 +35,7 @@ Look = Literal[
     "banner",  # frame: a notice, in the accent's tint
     "error",  # frame: a banner for a failure
     "rule",  # frame: a horizontal hairline
+    "page",  # scroll area: no frame, in the window's colour
     "bare",  # text field, list or scroll area: no frame and no background
 ]
 

@@ -1,54 +1,231 @@
-"""The scrolling column of messages."""
+"""The transcript as the window sees it: a branch goes in, and the reader's requests come out."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
+from time import thread_time
 
-from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QPlainTextEdit, QWidget
+from PySide6.QtCore import QEvent, Qt, QTimer, Signal
+from PySide6.QtWidgets import QWidget
 
-from samovar.chats.records import Cut, Message
+from samovar.chats.records import Cut, Message, Role
+from samovar.chats.view import cut_of, in_view
+from samovar.ui.icons import icon_button
+from samovar.ui.theme import colors, styled
+from samovar.ui.transcript.document import Press
+from samovar.ui.transcript.footer import Requests
+from samovar.ui.transcript.keyboard import KeyboardColumn
+from samovar.ui.transcript.row import MessageRow, Standing
+from samovar.ui.transcript.style import TextStyle
+from samovar.ui.transcript.typesetter import Typesetter
+
+# The engine's threads wait for each other, so it loses whatever share of a core the window takes.
+_CPU_SHARE = 0.025
+_FRAME_MS = (50, 200)  # the shortest and the longest wait between two frames of a reply
+_HIGHLIGHT_MS = 6000
 
 
-class TranscriptView(QPlainTextEdit):
+class TranscriptView(KeyboardColumn):
     edited = Signal(object, str)  # the Message, and its new text
     regenerate_requested = Signal(object)  # a reply's id; None to answer the last question
     continue_requested = Signal()
     version_requested = Signal(object)  # the id of the sibling to show
 
     def __init__(self, parent: QWidget | None = None) -> None:
-        super().__init__(parent, readOnly=True)
-        self.branch: tuple[Message, ...] = ()
-        self.zoom = 1.0
+        super().__init__(parent)
+        self.setAccessibleName("Transcript")
+        self.setAccessibleDescription("Up and Down move between messages")
+        self._branch: list[Message] = []
+        self._streaming = self._busy = False
+        self._cut = Cut()
+        self._seen: list[bool] = []
+        self._press = Press(TextStyle(colors(), self.font(), self.zoom), Typesetter(self))
+        self._requests = Requests(self)
+        self._requests.edited.connect(self.edited)
+        self._requests.regenerate.connect(self.regenerate_requested)
+        self._requests.go_on.connect(self.continue_requested)
+        self._requests.version.connect(self.version_requested)
+
+        self._grown: tuple[str, str] | None = None
+        self._cpu_at_frame = 0.0
+        self._frame = QTimer(self, singleShot=True)
+        self._frame.timeout.connect(self._show_grown)
+        self._sought: tuple[int, list[str]] | None = None
+        self._highlighted: int | None = None
+        self._fade = QTimer(self, singleShot=True, interval=_HIGHLIGHT_MS)
+        self._fade.timeout.connect(self._clear_highlight)
+
+        self._to_end = styled(icon_button("arrow-down", "Go to the latest message", self), "float")
+        self._to_end.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self._to_end.clicked.connect(self.scroll_to_end)
+        self._to_end.resize(34, 34)
+        self._to_end.hide()
+        self.arranged.connect(self._after_arranging)
+
+    @property
+    def branch(self) -> tuple[Message, ...]:
+        """What is on show, with as much of a streaming reply as has come."""
+        self._take_grown()
+        return tuple(self._branch)
+
+    @property
+    def settled(self) -> bool:
+        """Whether all that is near the viewport is written, coloured and drawn."""
+        waiting = self._grown or self._press.typesetter.busy or self._timer.isActive()
+        return not waiting and all(row.caught_up for row in self.rows.values())
 
     def show_branch(self, branch: Sequence[Message], *, streaming: bool = False) -> None:
         """Open a chat at its end. With `streaming`, its last message is still being written."""
-        self.branch = tuple(branch)
-        self.setPlainText("\n\n".join(message.text for message in branch))
+        self._clear_highlight()
+        self._branch, self.following = [], True
+        self.update_branch(branch, streaming=streaming)
 
     def update_branch(self, branch: Sequence[Message], *, streaming: bool = False) -> None:
-        """Show a change to the open chat, and keep the reader's place."""
-        self.show_branch(branch, streaming=streaming)
+        """Show a change to the open chat, and keep the reader's place. A new turn is followed."""
+        kept = 0
+        for old, new in zip(self._branch, branch, strict=False):
+            if old.id != new.id:
+                break
+            kept += 1
+        focused = self.focusWidget()
+        refocus = focused.accessibleName() if self.index_holding(focused) == kept else None
+        refocus = refocus if focused and focused.hasFocus() else None
+        if streaming and not self._streaming:
+            self.following = True
+        elif kept < min(len(branch), len(self._branch)) and kept in self.rows:
+            self.hold(kept, max(0, self.rows[kept].y()))  # another version starts where this did
+        self._branch, self._streaming, self._grown = list(branch), streaming, None
+        self.replace_from(kept, [self._guess_height(message) for message in branch[kept:]])
+        self.set_cut(cut_of(branch))
+        if refocus is not None and kept < len(branch):
+            row = self.row(kept)
+            alike = (each for each in row.controls() if each.accessibleName() == refocus)
+            self.arrange()
+            self.focus_control(next(alike, row.body.text))
 
     def grow_reply(self, text: str, reasoning: str = "") -> None:
         """The whole of the streaming reply so far. Cheap enough to call for every token."""
-        self.show_branch(
-            (*self.branch[:-1], replace(self.branch[-1], text=text, reasoning=reasoning))
-        )
+        if self._streaming:
+            self._grown = (text, reasoning)
+            if not self._frame.isActive():
+                self._show_grown()
 
     def set_cut(self, cut: Cut) -> None:
         """Override the cut that the branch's last reply records."""
+        self._cut = cut
+        self._seen = in_view(self._branch, cut)
+        self._refresh_rows()
 
     def set_busy(self, busy: bool) -> None:
         """While busy, nothing that would start a turn or change the branch is offered."""
+        if busy != self._busy:
+            self._busy = busy
+            self._refresh_rows()
 
     def set_zoom(self, zoom: float) -> None:
-        self.zoom = zoom
+        if zoom != self.zoom:
+            self.zoom = zoom
+            self._restyle()
 
     def reveal(self, message_id: int, words: str = "") -> None:
         """Scroll to a message and highlight it, and `words` in it."""
+        self._clear_highlight()
+        if (index := self._index_of(message_id)) is not None:
+            self._highlighted = index
+            self._sought = (index, re.findall(r"[^\s\"“”*]+", words)[:20])
+            self._fade.start()
+            self.hold(index, self.viewport().height() // 5)
+            self.arrange()
 
     def edit_message(self, message_id: int) -> None:
         """Open a message's editor in place."""
+        index = self._index_of(message_id)
+        if index is not None and not self._standing(index).streaming:
+            if index not in self.rows:
+                self.hold(index, self.viewport().height() // 5)
+            self.arrange()
+            self.row(index).begin_edit()
 
-    def scroll_to_end(self) -> None:
-        """Go to the end, and follow it as it grows."""
+    def make_row(self, index: int) -> MessageRow:
+        message, standing = self._branch[index], self._standing(index)
+        return MessageRow(self.viewport(), self._press, self._requests, message, standing)
+
+    def _index_of(self, message_id: int) -> int | None:
+        return next((i for i, each in enumerate(self._branch) if each.id == message_id), None)
+
+    def _standing(self, index: int) -> Standing:
+        last = index == len(self._branch) - 1
+        divider = ""
+        if index == self._cut.first and not all(self._seen[:index]):
+            divider = "The model no longer sees the messages above"
+            if any(self._seen[:index]):
+                divider += ", except those with documents"
+        busy = self._busy or self._streaming
+        return Standing(last, last and self._streaming, busy, not self._seen[index], divider)
+
+    def _guess_height(self, message: Message) -> int:
+        lines = 1 + len(message.text) // 90 + message.text.count("\n", 0, 2000) * 2 // 3
+        most = 20 if message.role is Role.USER else 1500
+        return 60 + min(lines, most) * self._press.style.line_height
+
+    def _refresh_rows(self) -> None:
+        for index, row in self.rows.items():
+            row.show_message(self._branch[index], self._standing(index))
+        self.arrange()
+
+    def _take_grown(self) -> None:
+        if self._grown:
+            text, reasoning = self._grown
+            self._branch[-1] = replace(self._branch[-1], text=text, reasoning=reasoning)
+
+    def _show_grown(self) -> None:
+        if not self._grown:
+            return
+        self._take_grown()
+        self._grown = None
+        # All that this thread did since the last frame, painting included, sets the next wait.
+        spent, self._cpu_at_frame = thread_time() - self._cpu_at_frame, thread_time()
+        self._frame.start(max(_FRAME_MS[0], min(_FRAME_MS[1], round(1000 * spent / _CPU_SHARE))))
+        last = len(self._branch) - 1
+        if last in self.rows:
+            self.rows[last].show_message(self._branch[last], self._standing(last))
+            self.arrange()
+
+    def _after_arranging(self) -> None:
+        bar = self.verticalScrollBar()
+        self._to_end.move((self.width() - self._to_end.width()) // 2, self.height() - 46)
+        self._to_end.setVisible(bar.maximum() - bar.value() > 60)
+        if self._sought:
+            self._seek(*self._sought)
+
+    def _seek(self, index: int, words: list[str]) -> None:
+        """A long message is written in slices, so this is tried until the word is there."""
+        self._sought = None
+        if row := self.rows.get(index):
+            found = row.highlight(words)
+            if found and row.y() + found.bottom() > self.viewport().height() * 3 // 4:
+                self.hold(index, self.viewport().height() // 3 - found.top())
+            elif not found and not row.caught_up:
+                self._sought = (index, words)
+                self._fade.start()
+
+    def _clear_highlight(self) -> None:
+        if self._highlighted in self.rows:
+            self.rows[self._highlighted].highlight(None)
+        self._highlighted = self._sought = None
+
+    def _restyle(self) -> None:
+        self._press.style = TextStyle(colors(), self.font(), self.zoom)
+        for row in self.rows.values():
+            row.restyle()
+        self.viewport().update()
+        self.arrange()
+
+    def event(self, event: QEvent) -> bool:
+        kind = event.type()
+        if kind in (QEvent.Type.StyleChange, QEvent.Type.PaletteChange):
+            if hasattr(self, "_to_end") and colors() is not self._press.style.colors:
+                QTimer.singleShot(0, self, self._restyle)
+        elif kind is QEvent.Type.DevicePixelRatioChange:
+            QTimer.singleShot(0, self, self._restyle)
+        return super().event(event)

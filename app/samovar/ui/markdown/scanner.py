@@ -1,0 +1,314 @@
+"""Block structure, a line at a time. A block is final once it is given out."""
+
+import re
+from copy import copy
+from itertools import groupby
+from typing import TYPE_CHECKING, NamedTuple, Self
+
+from samovar.ui.markdown.blocks import LONGEST_BLOCK, Block, Kind, Mark, Nest, Span
+
+if TYPE_CHECKING:
+    from samovar.ui.markdown.inline import InlineParser
+
+DEEPEST_NESTING = 10
+BULLET = "•"
+TASKS = {"[ ] ": "☐", "[x] ": "☑", "[X] ": "☑"}
+
+_QUOTE = re.compile(r" {0,3}> ?")
+_ITEM = re.compile(r"(?P<sign>[-*+•]|(?P<number>[0-9]{1,9})[.)])(?P<gap> {1,4}(?! )|[ \t]|$)")
+_FENCE = re.compile(r"(`{3,}+(?!.*`)|~{3,}+)\s*(\S*)")
+_HEADING = re.compile(r"(#{1,6})(?:[ \t]+|$)")
+_RULE = re.compile(r"([-*_])(?:[ \t]*\1){2,}")
+_UNDERLINE = re.compile(r"={3,}|-{3,}")
+_DASHES = re.compile(r"(?=.*-)(?=.*\|)[-|: ]+")
+_MATH_OPENING = re.compile(r"\$\$|\\\[|\\begin\{")
+_MATH_CLOSING = {"$$": "$$", "\\[": "\\]", "\\begin{": "\\end{"}
+
+
+class _Container(NamedTuple):
+    nest: Nest
+    sign_at: int = 0  # the column of an item's bullet or number...
+    content_at: int = 0  # ...and of its text
+    typed: int | None = None  # its number as written...
+    shown: int = 0  # ...which differs when every item is written "1."
+
+
+class _Code(NamedTuple):
+    fence: str  # empty for code that is only indented
+    indent: int
+    language: str = ""
+    begun: bool = False
+    inner_fences: int = 0
+    flush_left: bool = False  # its lines ignore the indentation of the list that it is in
+    blank_lines: int = 0  # held back, since indented code does not end in them
+
+
+class Scanner:
+    """All state is immutable, so a shallow copy can try out a line that is not finished."""
+
+    def __init__(self, inline: "InlineParser") -> None:
+        self._inline = inline
+        self._out: list[Block] = []
+        self._containers: tuple[_Container, ...] = ()
+        self._marker = ""  # of an item that has no block yet
+        self._prose: tuple[str, ...] = ()
+        self._joined = False
+        self._math_closing = ""
+        self._code: _Code | None = None
+        self._dashes = ""  # of the open table
+
+    def fork(self) -> Self:
+        return copy(self)
+
+    def read(self, line: str, joined: bool) -> list[Block]:
+        """The blocks that this line completes. `joined` says that it continues the last one."""
+        self._out = []
+        if not joined:
+            self._read(line)
+        elif self._code:
+            self._emit(Block(Kind.CODE, (Span(line),), opens=False, joined=True))
+        else:
+            self._close_leaf()
+            self._prose, self._joined = (line.strip(),), True
+        return self._out
+
+    def finish(self) -> list[Block]:
+        self._out = []
+        self._close_to(0)
+        return self._out
+
+    def _read(self, line: str) -> None:
+        rest, depth = self._enter(line)
+        if self._code and self._read_code(self._code, line, rest, depth):
+            return
+        text = rest.strip()
+        if not text:
+            self._close_leaf()
+            if depth < len(self._containers):
+                self._close_to(depth)
+        elif self._math_closing and not _FENCE.match(text):
+            self._add_prose(text)  # "- b" and "=" are not structure inside a formula
+        elif depth < len(self._containers) or not self._read_under_prose(text):
+            self._read_leaf(*self._open_containers(rest, depth))
+
+    def _enter(self, rest: str) -> tuple[str, int]:
+        """Take off the prefixes of the open containers, and count those that the line is in."""
+        for depth, container in enumerate(self._containers):
+            if container.nest is Nest.QUOTE:
+                if not (quote := _QUOTE.match(rest)):
+                    return rest, depth
+                rest = rest[quote.end() :]
+            elif _indent(rest) >= container.content_at or _nearly_inside(container, rest):
+                rest = _dedent(rest, container.content_at)
+            else:
+                return rest, depth
+        return rest, len(self._containers)
+
+    def _read_code(self, code: _Code, line: str, rest: str, depth: int) -> bool:
+        text = rest.strip()
+        outside = self._containers[depth:]
+        if not code.fence:
+            if outside or (text and _indent(rest) < 4):
+                self._close_leaf()
+                return False
+            if text:
+                for each in [""] * code.blank_lines + [rest]:
+                    self._add_code(code, each)
+            self._code = code._replace(blank_lines=0 if text else code.blank_lines + 1)
+            return True
+        if any(each.nest is Nest.QUOTE for each in outside) or (
+            outside and code.begun and not code.flush_left and _ITEM.match(text)
+        ):
+            self._close_leaf()
+            return False
+        if outside and not code.begun and depth == 0:
+            code = code._replace(flush_left=True)
+        if text.startswith(code.fence) and _indent(rest) <= max(3, code.indent):
+            if not text.strip(code.fence[0]):
+                if not code.inner_fences:
+                    self._close_leaf()
+                    return True
+                code = code._replace(inner_fences=code.inner_fences - 1)
+            elif code.language in ("markdown", "md") and _FENCE.match(text):
+                # Models do not lengthen a fence that holds other fences.
+                code = code._replace(inner_fences=code.inner_fences + 1)
+        self._add_code(code, line if code.flush_left else _dedent(rest, code.indent))
+        return True
+
+    def _add_code(self, code: _Code, line: str) -> None:
+        spans = (Span(line if code.fence else _dedent(line, 4)),)
+        language = "" if code.begun else code.language
+        self._emit(Block(Kind.CODE, spans, opens=not code.begun, language=language))
+        self._code = code if code.begun else code._replace(begun=True)
+
+    def _read_under_prose(self, text: str) -> bool:
+        """Dashes make the line above them a table's heading, or a heading."""
+        if not self._prose:
+            return False
+        heading = self._prose[-1]
+        if _DASHES.fullmatch(text) and self._inline.is_table(heading, text):
+            self._prose = self._prose[:-1]
+            self._close_leaf()
+            self._dashes = text
+            self._emit(Block(Kind.ROW, cells=self._inline.cells(heading, text)))
+            return True
+        if _UNDERLINE.fullmatch(text):
+            spans = self._inline.spans("\n".join(self._prose))
+            self._prose = ()
+            self._emit(Block(Kind.HEADING, spans, level=1 if text[0] == "=" else 2))
+            return True
+        return False
+
+    def _open_containers(self, rest: str, depth: int) -> tuple[str, int]:
+        while depth < DEEPEST_NESTING:
+            text = rest.lstrip(" \t")
+            if quote := _QUOTE.match(rest):
+                self._close_to(depth)
+                self._containers += (_Container(Nest.QUOTE),)
+                rest = rest[quote.end() :]
+            elif (item := _ITEM.match(text)) and self._may_begin_item(item, depth):
+                rest = self._open_item(item, _indent(rest), depth)
+            else:
+                break
+            depth += 1
+        return rest, depth
+
+    def _may_begin_item(self, item: re.Match[str], depth: int) -> bool:
+        if _RULE.fullmatch(item.string.rstrip()):
+            return False
+        if not self._prose or depth < len(self._containers):
+            return True
+        # "1984. What a year" may just be where a sentence wrapped, unless a lead-in is above it.
+        first = item["number"] in (None, "1") or self._prose[-1].endswith((":", "**"))
+        return first and bool(item.string[item.end() :].strip())
+
+    def _open_item(self, item: re.Match[str], indent: int, depth: int) -> str:
+        typed = int(item["number"]) if item["number"] else None
+        shown = typed or 0
+        for sibling in self._containers[depth : depth + 1]:
+            if typed is not None and sibling.typed == typed:
+                shown = sibling.shown + 1
+        self._close_to(depth)
+        content_at = indent + len(item["sign"]) + max(1, len(item["gap"]))
+        self._containers += (_Container(Nest.ITEM, indent, content_at, typed, shown),)
+        self._marker = BULLET if typed is None else f"{shown}."
+        rest = item.string[item.end() :]
+        if typed is None and rest[:4] in TASKS:
+            self._marker, rest = TASKS[rest[:4]], rest[4:]
+        return rest
+
+    def _read_leaf(self, rest: str, depth: int) -> None:
+        text = rest.strip()
+        if not text:
+            return
+        if fence := _FENCE.match(text):
+            self._close_to(depth)
+            self._code = _Code(fence[1], _indent(rest), fence[2].lower()[:40])
+        elif _indent(rest) >= 4 and not self._prose and not _MATH_OPENING.match(text):
+            self._close_to(depth)
+            self._add_code(_Code("", 4), rest)
+        elif heading := _HEADING.match(text):
+            self._close_to(depth, keep_marker=True)
+            title = text[heading.end() :]
+            if (bare := title.rstrip("#")).endswith(" ") or not bare:
+                title = bare.rstrip()
+            self._emit(Block(Kind.HEADING, self._inline.spans(title), level=len(heading[1])))
+        elif _RULE.fullmatch(text):
+            self._close_to(depth)
+            self._emit(Block(Kind.RULE))
+        elif self._dashes and "|" in text and depth == len(self._containers):
+            self._emit(Block(Kind.ROW, opens=False, cells=self._inline.cells(text, self._dashes)))
+        else:
+            if (
+                not self._prose
+            ):  # a paragraph goes on even where its containers' prefixes are missing
+                self._close_to(depth, keep_marker=True)
+            self._add_prose(text)
+
+    def _add_prose(self, text: str) -> None:
+        if sum(map(len, self._prose)) + len(text) > LONGEST_BLOCK or len(self._prose) >= 200:
+            self._close_leaf()
+            self._joined = True
+        self._prose += (text,)
+        if not self._math_closing and (opening := _MATH_OPENING.match(text)):
+            self._math_closing, text = _MATH_CLOSING[opening[0]], text[opening.end() :]
+        if self._math_closing in text:
+            self._math_closing = ""
+
+    def _close_to(self, depth: int, keep_marker: bool = False) -> None:
+        self._close_leaf()
+        if not keep_marker or depth < len(self._containers):
+            self._flush_marker()
+        self._containers = self._containers[:depth]
+
+    def _close_leaf(self) -> None:
+        if self._code and not self._code.begun:
+            self._add_code(self._code, "")
+        if self._prose:
+            self._emit_prose("\n".join(self._prose).replace(" \\\n", " \n"))
+        self._prose, self._joined, self._math_closing = (), False, ""
+        self._code, self._dashes = None, ""
+
+    def _emit_prose(self, text: str) -> None:
+        spans = self._inline.spans(text)
+        for display, group in groupby(spans, lambda span: bool(span.marks & Mark.DISPLAY)):
+            if display:
+                for span in group:
+                    self._emit(Block(Kind.FORMULA, (span,)))
+            elif trimmed := _trimmed(list(group)):
+                self._emit(Block(Kind.PARAGRAPH, trimmed, opens=not self._joined))
+
+    def _flush_marker(self) -> None:
+        if self._marker:
+            self._emit(Block(Kind.PARAGRAPH))
+
+    def _emit(self, block: Block) -> None:
+        if block.kind not in (Kind.PARAGRAPH, Kind.HEADING):
+            self._flush_marker()
+        if self._containers:
+            nesting = tuple(container.nest for container in self._containers)
+            block = block._replace(nesting=nesting, marker=self._marker)
+        self._marker = ""
+        self._out.append(block)
+
+
+def _nearly_inside(item: _Container, line: str) -> bool:
+    """Models indent by two under "1.", where CommonMark wants three."""
+    text = line.strip()
+    if not text:
+        return True
+    inner = _ITEM.match(text)
+    begins = (inner and not inner["number"]) or _FENCE.match(text)
+    return item.typed is not None and bool(begins) and _indent(line) >= item.sign_at + 2
+
+
+def _indent(line: str) -> int:
+    return len(line[: len(line) - len(line.lstrip(" \t"))].expandtabs(4))
+
+
+def _dedent(line: str, columns: int) -> str:
+    """Remove indentation, and keep the tabs beyond it: a Makefile needs them."""
+    column = position = 0
+    while column < columns and line[position : position + 1] in (" ", "\t"):
+        column += 1 if line[position] == " " else 4 - column % 4
+        position += 1
+    return " " * max(0, column - columns) + line[position:]
+
+
+def _trimmed(spans: list[Span]) -> tuple[Span, ...]:
+    spans[0] = spans[0]._replace(text=spans[0].text.lstrip())
+    spans[-1] = spans[-1]._replace(text=spans[-1].text.rstrip())
+    return tuple(span for span in spans if span.text)
+
+
+class PlainScanner:
+    """For text that is shown as typed: each line is a block."""
+
+    def fork(self) -> Self:
+        return self
+
+    def read(self, line: str, joined: bool) -> list[Block]:
+        return [Block(Kind.PARAGRAPH, (Span(line),), opens=False, joined=joined)]
+
+    def finish(self) -> list[Block]:
+        return []

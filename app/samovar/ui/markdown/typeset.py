@@ -1,0 +1,111 @@
+"""The process that colours code and draws formulas: a JSON job on each line in, a result out.
+
+Pygments and ziamath take long to import, and on some input they run for minutes inside one regular
+expression. A thread would hold the interpreter's lock meanwhile, and could not be stopped.
+"""
+
+import faulthandler
+import json
+import sys
+from enum import StrEnum
+from typing import TypedDict
+
+PATIENCE_SECONDS = 10
+
+
+class Ink(StrEnum):
+    KEYWORD = "keyword"
+    STRING = "string"
+    NUMBER = "number"
+    COMMENT = "comment"
+    FUNCTION = "function"
+    TYPE = "type"
+    REMOVED = "removed"
+
+
+class Colouring(TypedDict):
+    lines: list[list[tuple[int, int, str]]]  # start and length in UTF-16 units, and an Ink
+    restart: int  # a late line from which lexing can begin afresh
+
+
+# A token takes the ink of its nearest ancestor that is here.
+_INKS = {
+    "Token.Keyword": Ink.KEYWORD,
+    "Token.Keyword.Type": Ink.TYPE,
+    "Token.Keyword.Constant": Ink.NUMBER,
+    "Token.Operator.Word": Ink.KEYWORD,
+    "Token.Literal.String": Ink.STRING,
+    "Token.Literal.Number": Ink.NUMBER,
+    "Token.Comment": Ink.COMMENT,
+    "Token.Comment.Preproc": Ink.KEYWORD,
+    "Token.Comment.PreprocFile": Ink.STRING,
+    "Token.Name.Function": Ink.FUNCTION,
+    "Token.Name.Decorator": Ink.FUNCTION,
+    "Token.Name.Tag": Ink.FUNCTION,
+    "Token.Name.Attribute": Ink.TYPE,
+    "Token.Name.Builtin": Ink.TYPE,
+    "Token.Name.Class": Ink.TYPE,
+    "Token.Name.Exception": Ink.TYPE,
+    "Token.Name.Constant": Ink.NUMBER,
+    "Token.Name.Variable": Ink.NUMBER,
+    "Token.Generic.Heading": Ink.FUNCTION,
+    "Token.Generic.Subheading": Ink.FUNCTION,
+    "Token.Generic.Prompt": Ink.COMMENT,
+    "Token.Generic.Inserted": Ink.STRING,
+    "Token.Generic.Deleted": Ink.REMOVED,
+}
+_ALIASES = {"yml": "yaml", "jsonc": "json", "svg": "xml", "cmd": "batch", "h": "c"}
+FORMULA_EM = 100  # the size that formulas are drawn at
+
+
+def colour(language: str, code: str) -> Colouring:
+    from pygments.lexers import get_lexer_by_name
+
+    lexer = get_lexer_by_name(_ALIASES.get(language, language), stripnl=False, startinline=True)
+    lines: list[list[tuple[int, int, str]]] = [[]]
+    column = restart = 0
+    inks: dict[object, Ink | None] = {}
+    for token, text in lexer.get_tokens(code):
+        if token not in inks:
+            inks[token] = next(filter(None, (_INKS.get(str(t)) for t in token.split()[::-1])), None)
+        ink = inks[token]
+        for number, piece in enumerate(text.split("\n")):
+            if number:
+                lines.append([])
+                column = 0
+            length = len(piece.encode("utf-16-le", "surrogatepass")) // 2
+            if ink and length:
+                if ink is Ink.KEYWORD and not column:
+                    restart = len(lines) - 1
+                lines[-1].append((column, length, ink))
+            column += length
+    return {"lines": lines, "restart": restart}
+
+
+def draw(style: str, latex: str) -> str:
+    """An SVG whose baseline is at y = 0, and whose ink is `currentColor`."""
+    from ziamath.config import config
+    from ziamath.zmath import Latex
+
+    config.svg2 = False  # Qt does not draw <symbol> as ziamath uses it
+    config.math.color = "currentColor"
+    formula = Latex(latex, size=FORMULA_EM, inline=style == "inline")
+    if not all(formula.font.glyphindex(letter) for letter in latex if not letter.isascii()):
+        raise ValueError("the formula font lacks a letter")
+    return str(formula.svg())
+
+
+def main() -> None:
+    for line in sys.stdin:
+        faulthandler.dump_traceback_later(PATIENCE_SECONDS, exit=True)
+        task, variant, source = json.loads(line)
+        try:
+            result = colour(variant, source) if task == "colour" else draw(variant, source)
+        except Exception:  # an unknown language, or LaTeX that is wrong: it is shown as written
+            result = None
+        faulthandler.cancel_dump_traceback_later()
+        print(json.dumps(result), flush=True)
+
+
+if __name__ == "__main__":
+    main()

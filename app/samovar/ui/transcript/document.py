@@ -1,0 +1,131 @@
+"""A text as a QTextDocument, which catches up with it in short slices of time."""
+
+from enum import Enum, auto
+from functools import cached_property
+from time import perf_counter
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QObject, QTimer, Signal
+from PySide6.QtGui import QTextDocument, QTextOption
+
+from samovar.ui.markdown.blocks import Kind
+from samovar.ui.markdown.reader import Reader
+from samovar.ui.markdown.scanner import PlainScanner, Scanner
+from samovar.ui.transcript.colouring import Colourist
+from samovar.ui.transcript.formulas import Formulas
+from samovar.ui.transcript.style import TextStyle
+from samovar.ui.transcript.typesetter import Typesetter
+from samovar.ui.transcript.writer import Writer
+
+if TYPE_CHECKING:
+    from samovar.ui.markdown.inline import InlineParser
+
+_SLICE_SECONDS = 0.008
+_SLICE_CHARACTERS = 1500
+
+
+class Voice(Enum):
+    USER = auto()  # shown as typed
+    REPLY = auto()
+    REASONING = auto()
+
+
+class Press:
+    """What all the texts of a transcript share."""
+
+    def __init__(self, style: TextStyle, typesetter: Typesetter) -> None:
+        self.style = style
+        self.typesetter = typesetter
+
+    @cached_property
+    def inline(self) -> "InlineParser":
+        from samovar.ui.markdown.inline import InlineParser
+
+        return InlineParser()
+
+
+class MessageDocument(QTextDocument):
+    about_to_write = Signal()
+    written = Signal()
+
+    def __init__(self, parent: QObject, press: Press, voice: Voice, scale: float) -> None:
+        super().__init__(parent)
+        style = press.style
+        self.setUndoRedoEnabled(False)
+        self.setDocumentMargin(0)
+        self.setDefaultFont(style.font)
+        options = QTextOption()
+        options.setWrapMode(QTextOption.WrapMode.WrapAtWordBoundaryOrAnywhere)
+        options.setTabStopDistance(style.tab_width)
+        self.setDefaultTextOption(options)
+
+        self.source = ""
+        self._style = style
+        self._read = 0
+        self._growing = False
+        self._redrawn: set[int] = set()
+        self._timer = QTimer(self, singleShot=True)
+        self._timer.timeout.connect(self._work)
+        self._reader = Reader(PlainScanner() if voice is Voice.USER else Scanner(press.inline))
+        formulas = Formulas(self, style, press.typesetter, scale, self._formula_drawn)
+        self.writer = Writer(self, style, formulas, muted=voice is Voice.REASONING)
+        self._colourist = Colourist(self, self.writer, style, press.typesetter, self._wake)
+
+    @property
+    def caught_up(self) -> bool:
+        return not self._timer.isActive()
+
+    def extend_to(self, source: str, growing: bool) -> None:
+        """`source` must begin with what the document was given before."""
+        if len(source) != len(self.source) or growing != self._growing:
+            self.source, self._growing = source, growing
+            self._work()
+
+    def loadResource(self, kind: int, name: object) -> None:
+        """Formulas are added as they are drawn. Nothing is ever fetched or read."""
+
+    def _formula_drawn(self, block: int) -> None:
+        self._redrawn.add(block)
+        self._wake()
+
+    def _wake(self) -> None:
+        if not self._timer.isActive():
+            # Other results are on their way, and a growing text is about to be written anyway.
+            self._timer.start(150 if self._growing else 20)
+
+    def _work(self) -> None:
+        deadline = perf_counter() + _SLICE_SECONDS
+        self.about_to_write.emit()
+        more = True
+        while more and perf_counter() < deadline:
+            more = self._step()
+        if more:
+            self._timer.start(0)
+        else:
+            self._timer.stop()
+        self.written.emit()
+
+    def _step(self) -> bool:
+        if self._read < len(self.source):
+            self._write(self.source[self._read : self._read + _SLICE_CHARACTERS])
+            return True
+        if self._redrawn:
+            if (block := self._redrawn.pop()) < len(self.writer.blocks):
+                self.writer.rewrite(block)
+            return True
+        self._colourist.ask(self._growing)
+        return self._colourist.apply_some()
+
+    def _write(self, more: str) -> None:
+        self._read += len(more)
+        kept = self._reader.feed(more)
+        blocks = self._reader.blocks
+        self._colourist.forget_from(kept)
+        self.writer.replace_tail(kept, blocks)
+        if not kept:
+            # Qt ignores the top margin of a document's first block.
+            frame = self.rootFrame().frameFormat()
+            code = bool(blocks) and blocks[0].kind is Kind.CODE
+            frame.setTopMargin(self._style.code_header if code else 0)
+            self.rootFrame().setFrameFormat(frame)
+        self.size()  # lay it out now, on this slice's time

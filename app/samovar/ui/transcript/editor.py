@@ -1,0 +1,94 @@
+"""Edits a message where it stands."""
+
+from PySide6.QtCore import QEvent, QObject, Qt, Signal
+from PySide6.QtGui import QFont, QKeyEvent, QTextCursor
+from PySide6.QtWidgets import QFrame, QHBoxLayout, QPlainTextEdit, QPushButton, QVBoxLayout, QWidget
+
+from samovar.chats.records import Message, Role
+from samovar.ui.theme import styled
+from samovar.ui.transcript.controls import Caption
+
+_MOST_LINES = 16
+
+
+class Editor(QFrame):
+    accepted = Signal(str)
+    cancelled = Signal()
+    resized = Signal()
+
+    def __init__(self, parent: QWidget, message: Message, font: QFont) -> None:
+        super().__init__(parent)
+        styled(self, "composer")
+        self._message = message
+        self._busy = False
+        self.field = styled(QPlainTextEdit(message.text), "bare")
+        self.field.setAccessibleName("Edit the message")
+        self.field.setTabChangesFocus(True)
+        self.field.moveCursor(QTextCursor.MoveOperation.End)
+        self.field.installEventFilter(self)
+        self.field.textChanged.connect(self._changed)
+        self.set_text_font(font)
+        hint = Caption(self)
+        hint.setText("The earlier version is kept.")
+        self._cancel = styled(QPushButton("Cancel"), "quiet")
+        self._cancel.clicked.connect(self.cancelled)
+        self._accept = styled(
+            QPushButton("Send" if message.role is Role.USER else "Save"), "primary"
+        )
+        self._accept.clicked.connect(self._submit)
+
+        buttons = QHBoxLayout()
+        buttons.addSpacing(4)
+        buttons.addWidget(hint, 1)
+        buttons.addWidget(self._cancel)
+        buttons.addWidget(self._accept)
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(12, 10, 10, 10)
+        layout.addWidget(self.field)
+        layout.addLayout(buttons)
+        for control in self.controls():
+            control.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
+
+    def controls(self) -> list[QWidget]:
+        return [self.field, self._cancel, self._accept]
+
+    def set_text_font(self, font: QFont) -> None:
+        self.field.setFont(font)
+
+    def set_busy(self, busy: bool) -> None:
+        self._busy = busy
+        filled = bool(self.field.toPlainText().strip() or self._message.attachments)
+        self._accept.setEnabled(filled and not busy)
+
+    def fit(self, width: int) -> int:
+        metrics = self.field.fontMetrics()
+        text = self.field.toPlainText()[:5000] + " "
+        wrapped = metrics.boundingRect(0, 0, width - 40, 0, Qt.TextFlag.TextWordWrap, text)
+        lines = min(_MOST_LINES, max(2, wrapped.height() // metrics.lineSpacing() + 1))
+        return lines * metrics.lineSpacing() + self._accept.sizeHint().height() + 40
+
+    def _changed(self) -> None:
+        self.set_busy(self._busy)
+        self.resized.emit()
+
+    def _submit(self) -> None:
+        if self._accept.isEnabled():
+            # toPlainText would turn no-break spaces into ordinary ones.
+            text = self.field.document().toRawText()
+            self.accepted.emit(text.replace("\u2029", "\n").replace("\u2028", "\n"))
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if not isinstance(event, QKeyEvent) or event.type() is QEvent.Type.KeyRelease:
+            return False
+        enter = event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter)
+        composing = bool(self.field.textCursor().block().layout().preeditAreaText())
+        submit = enter and not event.modifiers() & Qt.KeyboardModifier.ShiftModifier
+        if composing or not (submit or event.key() == Qt.Key.Key_Escape):
+            return False
+        if event.type() is QEvent.Type.ShortcutOverride:
+            event.accept()  # Escape is the editor's here, whatever it means to the window
+        elif submit:
+            self._submit()
+        else:
+            self.cancelled.emit()
+        return True

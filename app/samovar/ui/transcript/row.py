@@ -1,0 +1,354 @@
+"""One message with all that belongs to it, laid out from top to bottom."""
+
+import html
+from collections.abc import Callable
+from typing import NamedTuple, TypeVar
+
+from PySide6.QtCore import QEvent, QPoint, QRect, QRectF, Qt, Signal
+from PySide6.QtGui import QColor, QEnterEvent, QPainter, QPaintEvent, QPen
+from PySide6.QtWidgets import QWidget
+
+from samovar.chats.records import Attachment, Message, Role
+from samovar.ui.theme import styled
+from samovar.ui.transcript.controls import ROW_HEIGHT, Action, Caption, Waiting
+from samovar.ui.transcript.document import Press, Voice
+from samovar.ui.transcript.editor import Editor
+from samovar.ui.transcript.footer import Footer, Requests, ending
+from samovar.ui.transcript.passage import Passage, Reasoning
+
+GUTTER = 12  # each side of the text: room for a highlight, and for icons to hang in
+_BUBBLE_PADDING = (16, 8)
+_DIVIDER_HEIGHT = 48
+_Part = TypeVar("_Part", bound=QWidget)
+
+
+class Standing(NamedTuple):
+    """What a row shows that is not in its message."""
+
+    last: bool = False
+    streaming: bool = False
+    busy: bool = False
+    forgotten: bool = False  # it has left the model's view
+    divider: str = ""  # what the line above it says, if there is one
+
+
+class MessageRow(QWidget):
+    resized = Signal()
+    unfolding = Signal()
+    needs_showing = Signal(QWidget, QRect)
+
+    def __init__(
+        self,
+        parent: QWidget,
+        press: Press,
+        requests: Requests,
+        message: Message,
+        standing: Standing,
+    ) -> None:
+        super().__init__(parent)
+        self.message = message
+        self.standing = standing
+        self.editor: Editor | None = None
+        self._press = press
+        self._requests = requests
+        self._mine = message.role is Role.USER
+        self._unfolded = self._highlighted = self._ringed = self._focused = False
+        self._fitted = (0, 0)  # the width, and the height that it gave
+        self._bubble = QRect()
+        self._reasoning: Reasoning | None = None
+        self._footer: Footer | None = None
+        self._waiting: Waiting | None = None
+        self._divider: Caption | None = None
+        self._ending: Caption | None = None
+        self._offer: Action | None = None
+        self._chips = [self._chip(attachment) for attachment in message.attachments]
+        self.body = Passage(self, press, Voice.USER if self._mine else Voice.REPLY)
+        self.body.text.setAccessibleName("Your message" if self._mine else "Reply")
+        self.body.text.caret_moved.connect(self._show_caret)
+        self._watch(self.body)
+        self.unfolding.connect(self._note_unfolded)
+        self._refresh()
+
+    @property
+    def in_use(self) -> bool:
+        """Whether it holds something of the reader's, which would go with it."""
+        selected = any(each.text.textCursor().hasSelection() for each in self._passages())
+        held = self._unfolded or self._highlighted or self._focused or self.standing.streaming
+        return selected or held or self.editor is not None
+
+    def show_message(self, message: Message, standing: Standing) -> None:
+        if (message, standing) != (self.message, self.standing):
+            if self._footer and _footing(message) != _footing(self.message):
+                self._footer = self._part(self._footer, False, self._make_footer)
+            self.message, self.standing = message, standing
+            self._refresh()
+
+    def restyle(self) -> None:
+        if self.editor:
+            self.editor.set_text_font(self._press.style.font)
+        self._refresh(afresh=True)
+
+    def controls(self) -> list[QWidget]:
+        """What Tab visits, in order."""
+        found = self._reasoning.controls() if self._reasoning else []
+        found += self.editor.controls() if self.editor else self.body.controls()
+        found += self._footer.buttons() if self._footer else []
+        found += [self._offer] if self._offer else []
+        return [each for each in found if each.isVisibleTo(self) and each.isEnabled()]
+
+    def set_focused(self, focused: bool, ringed: bool) -> None:
+        self._focused, self._ringed = focused, ringed
+        self._attend()
+        self.update()
+
+    def highlight(self, words: list[str] | None) -> QRect | None:
+        """Mark the message and these words in it, and say where the first is. None clears it."""
+        self._highlighted = words is not None
+        self.update()
+        passage, at = self.body, _find(self.message.text, words or [])
+        if at < 0 and self._reasoning and (at := _find(self.message.reasoning, words or [])) >= 0:
+            self._reasoning.set_open(True)
+            passage = self._reasoning.passage or passage
+        passage.unfold_to(at)
+        self.fit(self._fitted[0])
+        first = None
+        for each in self._passages():
+            if (found := each.text.highlight(words or [])) and each is passage:
+                first = found.translated(each.text.mapTo(self, QPoint()))
+        return first
+
+    @property
+    def caught_up(self) -> bool:
+        return all(each.text.content.caught_up for each in self._passages())
+
+    def begin_edit(self) -> None:
+        self.editor = self._part(self.editor, True, self._make_editor)
+        assert self.editor
+        self.editor.field.setFocus()
+        self.unfolding.emit()
+        self._refresh()
+        self.needs_showing.emit(self.editor, QRect())
+
+    def _make_editor(self) -> Editor:
+        editor = Editor(self, self.message, self._press.style.font)
+        editor.resized.connect(self._invalidate)
+        editor.cancelled.connect(self._end_edit)
+        editor.accepted.connect(self._accept_edit)
+        return editor
+
+    def _accept_edit(self, text: str) -> None:
+        self._end_edit()
+        if self._mine or text != self.message.text:
+            self._requests.edited.emit(self.message, text)
+
+    def _end_edit(self) -> None:
+        self.body.show()
+        self.editor = self._part(self.editor, False, self._make_editor)
+        self._refresh()
+
+    def _passages(self) -> list[Passage]:
+        reasoning = self._reasoning and self._reasoning.passage
+        return [reasoning, self.body] if reasoning else [self.body]
+
+    def _refresh(self, afresh: bool = False) -> None:
+        message, standing = self.message, self.standing
+        reasoning = message.reasoning.strip()
+        self._reasoning = self._part(self._reasoning, bool(reasoning), self._make_reasoning)
+        if self._reasoning:
+            self._reasoning.show_text(reasoning, standing.streaming and not message.text, afresh)
+        self.body.show_text(message.text, standing.streaming, afresh)
+        self.body.setHidden(self.editor is not None)
+        colors = self._press.style.colors
+        veil = colors.bubble if self._mine else colors.window
+        self.body.text.set_veil(veil if standing.forgotten else None)
+        self.body.text.setAccessibleDescription(
+            "The model no longer sees this message" if standing.forgotten else ""
+        )
+        if self.editor:
+            self.editor.set_busy(standing.busy)
+
+        at_rest = not standing.streaming and not self.editor
+        self._footer = self._part(self._footer, at_rest, self._make_footer)
+        self._divider = self._caption(self._divider, standing.divider)
+        self._ending = self._caption(self._ending, ending(message) if at_rest else "")
+        waiting = standing.streaming and not message.text.strip() and not reasoning
+        self._waiting = self._part(self._waiting, waiting, lambda: Waiting(self))
+        unfinished = standing.last and at_rest and (self._mine or self._ending is not None)
+        self._offer = self._part(self._offer, unfinished and not standing.busy, self._make_offer)
+        self._attend()
+        self._invalidate()
+
+    def _part(self, part: _Part | None, wanted: bool, make: Callable[[], _Part]) -> _Part | None:
+        """Parts exist only while they are wanted, which keeps a row cheap to make."""
+        if wanted and part is None:
+            part = make()
+            part.show()
+        elif part is not None and not wanted:
+            focused = self.window().focusWidget()
+            if focused and part.isAncestorOf(focused):
+                self.body.text.setFocus()
+            part.hide()
+            part.deleteLater()
+        return part if wanted else None
+
+    def _make_reasoning(self) -> Reasoning:
+        reasoning = Reasoning(self, self._press)
+        self._watch(reasoning)
+        return reasoning
+
+    def _make_footer(self) -> Footer:
+        footer = Footer(self, self.message, self._requests)
+        footer.edit_clicked.connect(self.begin_edit)
+        return footer
+
+    def _make_offer(self) -> Action:
+        label = "Generate a reply" if self._mine else "Continue"
+        offer = styled(Action(self, "play", label), "chip")
+        offer.show_text(label)
+        offer.clicked.connect(self._take_offer)
+        return offer
+
+    def _take_offer(self) -> None:
+        if self._mine:
+            self._requests.regenerate.emit(None)
+        else:
+            self._requests.go_on.emit()
+
+    def _caption(self, caption: Caption | None, text: str) -> Caption | None:
+        if caption := self._part(caption, bool(text), lambda: Caption(self)):
+            caption.setText(text)
+        return caption
+
+    def _chip(self, attachment: Attachment) -> Action:
+        chip = styled(Action(self, "file", f"Attached: {attachment.name}"), "chip")
+        name = " ".join(attachment.name.split())
+        chip.show_text(chip.fontMetrics().elidedText(name, Qt.TextElideMode.ElideMiddle, 220))
+        chip.setToolTip(f"<nobr>{html.escape(name)}</nobr><br>{len(attachment.text):,} characters")
+        return chip
+
+    def _watch(self, part: Passage | Reasoning) -> None:
+        part.resized.connect(self._invalidate)
+        part.unfolding.connect(self.unfolding)
+
+    def _note_unfolded(self) -> None:
+        self._unfolded = True
+
+    def _show_caret(self, caret: QRect) -> None:
+        self.needs_showing.emit(self.body.text, caret)
+
+    def _attend(self) -> None:
+        if self._footer:
+            self._footer.set_state(self.standing.busy, self._focused or self.underMouse())
+
+    def _invalidate(self) -> None:
+        self._fitted = (self._fitted[0], 0)
+        self.resized.emit()
+
+    def fit(self, outer_width: int) -> int:
+        """Lay the parts out for this width, and return the height that they need."""
+        if self._fitted[0] == outer_width and self._fitted[1]:
+            return self._fitted[1]
+        width = outer_width - 2 * GUTTER
+        y = 6
+        if self._divider:
+            span = min(width - 40, self._divider.sizeHint().width() + 2)
+            self._divider.setGeometry((outer_width - span) // 2, 4, span, ROW_HEIGHT)
+            y += _DIVIDER_HEIGHT
+        y = self._fit_chips(y, width)
+        if self._reasoning:
+            y = _stack(self._reasoning, GUTTER - 8, y, width + 8) + 6
+        self._bubble = QRect()
+        if self.editor:
+            y = _stack(self.editor, GUTTER, y, width) + 12
+        elif self._mine:
+            y = self._fit_bubble(y, width)
+        else:
+            y = _stack(self.body, GUTTER, y, width) + 2
+        if self._waiting:
+            self._waiting.move(GUTTER, y - 6)
+        if self._ending:
+            y = self._fit_ending(y, width)
+        if self._footer:
+            y = _stack(
+                self._footer, GUTTER - (0 if self._mine else 6), y, width + 6 * (not self._mine)
+            )
+        elif self.standing.streaming:
+            y += ROW_HEIGHT  # where the footer will be, so that nothing moves at the end
+        if self._offer and self._mine:
+            self._offer.move(GUTTER, y)
+            y += ROW_HEIGHT
+        self._fitted = (outer_width, y + (4 if self._mine else 14))
+        return self._fitted[1]
+
+    def _fit_chips(self, y: int, width: int) -> int:
+        right = GUTTER + width
+        for chip in self._chips:
+            if right - chip.width() < GUTTER and chip is not self._chips[0]:
+                right, y = GUTTER + width, y + ROW_HEIGHT + 6
+            chip.move(right - chip.width(), y)
+            right -= chip.width() + 6
+        return y + ROW_HEIGHT + 6 if self._chips else y
+
+    def _fit_bubble(self, y: int, width: int) -> int:
+        if not self.message.text:
+            self.body.resize(0, 0)
+            return y
+        side, end = _BUBBLE_PADDING
+        inner = self.body.natural_width(int(width * 0.85) - 2 * side)
+        left = GUTTER + width - inner - side
+        bottom = _stack(self.body, left, y + end + 1, inner) + end - 3
+        self._bubble = QRect(left - side, y, inner + 2 * side, bottom - y)
+        return bottom + 2
+
+    def _fit_ending(self, y: int, width: int) -> int:
+        assert self._ending
+        span = self._ending.sizeHint().width() + 2
+        self._ending.setGeometry(GUTTER, y, span, ROW_HEIGHT)
+        if self._offer:
+            self._offer.move(GUTTER + span + 10, y)
+        return y + ROW_HEIGHT + 4
+
+    def enterEvent(self, event: QEnterEvent) -> None:
+        self._attend()
+
+    def leaveEvent(self, event: QEvent) -> None:
+        self._attend()
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        if not (self._divider or self._highlighted or self._ringed or self._mine):
+            return
+        colors = self._press.style.colors
+        with QPainter(self) as painter:
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            top = 0
+            if self._divider:
+                top = _DIVIDER_HEIGHT
+                words = self._divider.geometry()
+                y = words.center().y() + 1
+                for left, right in (
+                    (GUTTER, words.left() - 12),
+                    (words.right() + 12, self.width() - GUTTER),
+                ):
+                    painter.fillRect(left, y, right - left, 1, QColor(colors.accent))
+            if self._highlighted or self._ringed:
+                painter.setPen(QPen(QColor(colors.accent), 1.5))
+                outline = QRectF(self.rect()).adjusted(1, top + 1, -1, -2 if self._mine else -8)
+                painter.drawRoundedRect(outline, 12, 12)
+            painter.setPen(Qt.PenStyle.NoPen)
+            painter.setBrush(QColor(colors.bubble))
+            painter.drawRoundedRect(self._bubble, 18, 18)
+
+
+def _stack(part: Passage | Reasoning | Footer | Editor, x: int, y: int, width: int) -> int:
+    height = part.fit(width)
+    part.setGeometry(x, y, width, height)
+    return y + height
+
+
+def _footing(message: Message) -> object:
+    return (message.text, message.stats, message.versions)
+
+
+def _find(text: str, words: list[str]) -> int:
+    lowered = text.lower()
+    return min((at for word in words if (at := lowered.find(word.lower())) >= 0), default=-1)
