@@ -6,6 +6,8 @@ from enum import Enum, auto
 from samovar.chats.records import Chat, Cut, Message
 from samovar.errors import SamovarError
 
+NO_REQUEST = 0  # the id of a Notice that no request caused
+
 
 class Stage(Enum):
     LOADING = auto()  # the model, in thousandths

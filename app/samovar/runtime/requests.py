@@ -20,11 +20,15 @@ class RunOptions:
     sampling: Sampling | None = None
     settings: tuple[str, ...] = ()  # KEY=VALUE, over the model's saved settings
     make_title: bool = True  # have the model name a new chat, in idle time
+    from_composer: bool = True  # the message is the chat's draft, and returns there if refused
 
 
 @dataclass(frozen=True)
 class Send:
-    """Store a message and reply to it. `Done` follows once the state has settled."""
+    """Store a message and reply to it.
+
+    As for every turn, `Done` follows once the state has settled, with the reply's `ReplyStats`.
+    """
 
     chat: ChatRef
     text: str

@@ -1,0 +1,5 @@
+import sys
+
+from samovar.cli import main
+
+sys.exit(main())

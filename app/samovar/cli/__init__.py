@@ -1,0 +1,63 @@
+"""The command line. With no command, it opens the window."""
+
+import argparse
+import io
+import os
+import sys
+from collections.abc import Sequence
+from typing import NoReturn
+
+from samovar.cli import ask, chats, delete, models
+from samovar.errors import SamovarError
+from samovar.paths import Home
+
+INTERRUPTED = 130
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise SamovarError(f"{message} (see `{self.prog} --help`)")
+
+
+def _has_display() -> bool:
+    variables = ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")
+    return sys.platform in ("win32", "darwin") or any(map(os.environ.get, variables))
+
+
+def _open_window(arguments: argparse.Namespace, home: Home) -> None:
+    if not _has_display():
+        raise SamovarError(
+            'There is no display to open a window on. To chat here, add: ask "Hello"'
+        )
+    from samovar.ui.app import run
+
+    sys.exit(run(home, arguments.model))
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = _Parser(prog="samovar", description="Chat with local language models.")
+    parser.add_argument("--model", metavar="PATH_OR_NAME", help="open the window with this model")
+    parser.set_defaults(run=_open_window)
+    commands = parser.add_subparsers(metavar="COMMAND")
+    for module in (ask, chats, delete, models):
+        module.add_commands(commands)
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="replace")
+    try:
+        arguments = _parser().parse_args(argv)
+        arguments.run(arguments, Home.locate())
+        sys.stdout.flush()
+    except SamovarError as error:
+        print("samovar:", *str(error).split(), file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return INTERRUPTED
+    except BrokenPipeError:
+        # The reader has gone, and Python would complain again when it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
+    return 0

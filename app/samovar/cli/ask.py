@@ -1,0 +1,52 @@
+"""`samovar ask`: its arguments. The turn itself is in `asking`, which is slower to import."""
+
+import argparse
+import math
+from typing import Any
+
+from samovar.paths import Home
+
+
+def _temperature(text: str) -> float:
+    try:
+        if math.isfinite(value := float(text)) and value >= 0:
+            return value
+    except ValueError:
+        pass
+    raise argparse.ArgumentTypeError(f"{text!r} is not a number of 0 or more")
+
+
+def _token_count(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number of 1 or more")
+    return int(text)
+
+
+def add_commands(subparsers: "argparse._SubParsersAction[Any]") -> None:
+    parser = subparsers.add_parser("ask", help="send a message, and print the reply")
+    add = parser.add_argument
+    add("text", metavar="TEXT", nargs="?", help="the message; - reads it from standard input")
+    add("--chat", metavar="ID", help="go on with this chat, from `samovar chats`")
+    add("--regenerate", action="store_true", help="answer the chat's last message again")
+    # Without a default of its own, it leaves alone a --model that came before the command.
+    add(
+        "--model", metavar="PATH_OR_NAME", default=argparse.SUPPRESS, help="a GGUF file or its name"
+    )
+    add("--system", metavar="TEXT", help="the system prompt, which the chat remembers")
+    add("--temperature", metavar="T", type=_temperature, help="0 always takes the likeliest token")
+    add("--max-tokens", metavar="N", type=_token_count, help="end the reply after this many")
+    add(
+        "--set",
+        metavar="KEY=VALUE",
+        action="append",
+        default=[],
+        help="for this run: context, kv_type, threads, device, stop or override.GGUF_KEY",
+    )
+    add("--json", action="store_true", help="print one JSON object, with the turn's counts")
+    parser.set_defaults(run=_run)
+
+
+def _run(arguments: argparse.Namespace, home: Home) -> None:
+    from samovar.cli.asking import ask
+
+    ask(arguments, home)

@@ -1,0 +1,162 @@
+"""One turn from the command line, through the same worker that the window uses."""
+
+import argparse
+import io
+import json
+import queue
+import re
+import sys
+from contextlib import closing, suppress
+from dataclasses import replace
+from functools import partial
+
+from samovar.chats.backup import back_up_if_due
+from samovar.chats.records import ChatSetup, ReplyStats
+from samovar.chats.text import storable
+from samovar.cli.models import terminal_progress
+from samovar.errors import SamovarError
+from samovar.models.resolve import default_model, resolve
+from samovar.paths import Home
+from samovar.runtime import events
+from samovar.runtime.requests import Regenerate, RunOptions, Send, Turn
+from samovar.runtime.stores import Stores
+from samovar.runtime.turn import LONGEST_MESSAGE
+from samovar.runtime.worker import Worker
+from samovar.state.names import common_length
+
+_TERMINAL_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+def ask(arguments: argparse.Namespace, home: Home) -> None:
+    with closing(Stores(home, partial(print, file=sys.stderr))) as stores:
+        request = _request(arguments, stores)
+        printer = _Printer(streams=not arguments.json)
+        heard: queue.SimpleQueue[events.Event] = queue.SimpleQueue()
+        with closing(Worker(home, lambda _, event: heard.put(event))) as worker, closing(printer):
+            worker.submit(request)
+            while not isinstance(event := heard.get(), events.Done):
+                printer.show(event)
+        assert isinstance(event.value, ReplyStats)
+        if arguments.json:
+            print(json.dumps(_summary(printer, event.value), ensure_ascii=False), flush=True)
+        elif sys.stderr.isatty():
+            print(f"(go on with --chat {printer.chat_id})", file=sys.stderr)
+        stores.tidy()
+        with suppress(SamovarError):  # the turn has succeeded; the next one tries again
+            back_up_if_due(stores.chats)
+
+
+def _request(arguments: argparse.Namespace, stores: Stores) -> Turn:
+    if arguments.regenerate and (not arguments.chat or arguments.text is not None):
+        raise SamovarError("--regenerate takes --chat, and no message.")
+    text = "" if arguments.regenerate else _message(arguments.text)
+    stops = [pair.removeprefix("stop=") for pair in arguments.set if pair.startswith("stop=")]
+    settings = tuple(pair for pair in arguments.set if not pair.startswith("stop="))
+
+    saved = stores.setup_of(arguments.chat or ChatSetup())
+    model = arguments.model or saved.model or default_model(stores.home) or _fetch(stores.home)
+    setup = replace(saved, model=resolve(stores.home, model, settings).path)
+    if arguments.system is not None:
+        setup = replace(setup, system=arguments.system, persona_id=None)
+    if arguments.chat and setup != saved:
+        stores.with_room(lambda: stores.chats.set_setup(arguments.chat, setup))
+
+    sampling = replace(setup.sampling, stop=(*setup.sampling.stop, *map(storable, stops)))
+    if arguments.temperature is not None:
+        sampling = replace(sampling, temperature=arguments.temperature)
+    if arguments.max_tokens is not None:
+        sampling = replace(sampling, max_tokens=arguments.max_tokens)
+    options = RunOptions(sampling, settings, make_title=False, from_composer=False)
+    if arguments.regenerate:
+        return Regenerate(arguments.chat, options=options)
+    return Send(arguments.chat or setup, text, options=options)
+
+
+def _message(given: str | None) -> str:
+    if given is None and sys.stdin.isatty():
+        raise SamovarError('Give a message, as in: ask "Hello"')
+    if given is None or given == "-":
+        try:
+            given = io.TextIOWrapper(sys.stdin.buffer, "utf-8-sig").read(LONGEST_MESSAGE + 1)
+        except UnicodeDecodeError as error:
+            raise SamovarError("Standard input is not UTF-8 text.") from error
+        if len(given) > LONGEST_MESSAGE:
+            raise SamovarError(f"The message is over the limit of {LONGEST_MESSAGE:,} characters.")
+        given = given.rstrip("\n")
+    if not given.strip():
+        raise SamovarError("The message is empty.")
+    return given
+
+
+def _fetch(home: Home) -> str:
+    from samovar.models.first_model import fetch_first_model
+
+    with terminal_progress() as progress:
+        return str(fetch_first_model(home, progress, lambda: False))
+
+
+def _summary(printer: "_Printer", stats: ReplyStats) -> dict[str, object]:
+    counts = ("prompt_tokens", "reused_tokens", "evaluated_tokens", "generated_tokens")
+    times = ("restore_ms", "prefill_ms", "decode_ms", "first_token_ms")
+    return (
+        {"chat": printer.chat_id, "reply": printer.text, "device": stats.device}
+        | {name: getattr(stats, name) for name in counts}
+        | {name: round(getattr(stats, name), 2) for name in times}
+    )
+
+
+class _Printer:
+    """The reply goes to standard output. Progress goes to standard error, if that is a terminal."""
+
+    def __init__(self, streams: bool) -> None:
+        self.chat_id = self.text = ""
+        self._streams = streams
+        self._reply_id = 0
+        self._status = ""
+        self._line_is_open = False
+
+    def show(self, event: events.Event) -> None:
+        match event:
+            case events.TurnBegan(chat, branch):
+                self.chat_id, self._reply_id = chat.id, branch[-1].id
+            case events.Progress(events.Stage.LOADING, done, total):
+                self._show_status(f"Loading the model: {100 * done // total}%")
+            case events.Progress(events.Stage.READING, done, total):
+                self._show_status(f"Reading: {done:,} of {total:,} tokens")
+            case events.ReplyGrew(text, reasoning):
+                self._show_status("Thinking…" if reasoning and not text else "")
+                self._grow(text)
+            case events.TurnEnded(_, branch):
+                self._show_status("")
+                if branch and branch[-1].id == self._reply_id:
+                    self._grow(branch[-1].text)
+                self.close()
+            case events.ViewCut(cut) if cut.first:
+                self._note(f"The first {cut.first} messages have left the model's view.")
+            case events.Notice(text):
+                self._note(text)
+            case events.Failed(error):
+                raise error
+
+    def close(self) -> None:
+        self._show_status("")
+        if self._line_is_open:
+            print(flush=True)
+        self._line_is_open = False
+
+    def _grow(self, text: str) -> None:
+        added = text[common_length(self.text, text) :]
+        self.text = text
+        if self._streams and added:
+            print(_TERMINAL_CONTROLS.sub("", added) if sys.stdout.isatty() else added, end="")
+            sys.stdout.flush()
+            self._line_is_open = not added.endswith("\n")
+
+    def _note(self, text: str) -> None:
+        self._show_status("")
+        print(f"samovar: {text}", file=sys.stderr)
+
+    def _show_status(self, status: str) -> None:
+        if status != self._status and sys.stderr.isatty() and not self._line_is_open:
+            print(f"\r{' ' * len(self._status)}\r{status}", end="", file=sys.stderr, flush=True)
+            self._status = status

@@ -1,0 +1,51 @@
+"""The engine process: jobs come on standard input, and reports leave on standard output."""
+
+import os
+import queue
+import sys
+import threading
+import time
+from contextlib import suppress
+from pathlib import Path
+
+from samovar.runtime import protocol
+from samovar.runtime.engine.control import Control
+from samovar.runtime.engine.host import Host
+from samovar.runtime.protocol import Cancel, Job, Report
+
+# Time to save what has been read, once the worker has gone.
+LAST_SECONDS = 2.0
+
+
+def main() -> None:
+    # Whatever a library prints must not land among the reports.
+    reports = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
+    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
+    requests = os.fdopen(os.dup(sys.stdin.fileno()), "rb")
+    jobs: queue.SimpleQueue[tuple[Job, Control] | None] = queue.SimpleQueue()
+
+    def report(message: Report) -> None:
+        with suppress(OSError):  # the worker has gone, which `listen` sees too
+            protocol.send(reports, message)
+
+    def listen() -> None:
+        control = Control(report)
+        for message in protocol.receive(requests):
+            if isinstance(message, Cancel):
+                control.cancel(message)
+            else:
+                jobs.put((message, control := Control(report)))
+        control.cancel(Cancel())
+        jobs.put(None)
+        time.sleep(LAST_SECONDS)
+        os._exit(0)
+
+    threading.Thread(target=listen, daemon=True).start()
+    host = Host(Path(sys.argv[1]))
+    while work := jobs.get():
+        report(host.run(*work))
+    os._exit(0)  # freeing a model takes longer than the system's reclaiming it
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,147 @@
+"""Moves state between memory and disk."""
+
+from collections.abc import Collection, Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+from samovar import _engine
+from samovar.runtime.engine.live import LiveState
+from samovar.state.files import Kind, Reader, path_of
+from samovar.state.index import StateError
+from samovar.state.names import Name, common_length
+from samovar.state.store import StateStore
+from samovar.state.tree import Chain, Segment
+
+SEGMENT_TOKENS = 256
+
+
+class Archive:
+    def __init__(self, store: StateStore, root: Name, live: LiveState) -> None:
+        self.store = store
+        self._root = root
+        self._live = live
+        self._plain = live.context.rewinds_freely
+        self._reader = Reader(store.folder)
+        self._sound: dict[tuple[Name, Kind], bool] = {}  # files that this process has tried
+
+    def restore(self, wanted: Sequence[int], room: int) -> bool:
+        """Make the live state the longest prefix of `wanted` that memory or disk has.
+
+        True if the disk gave some of it. The context then has room for `room` tokens.
+        """
+        live = self._live
+        in_memory = live.reusable(wanted)
+        chain: Chain = ()
+        if in_memory < len(wanted):
+            with suppress(StateError):
+                chain = self._longest_resumable(wanted)
+        if not chain or chain[-1].matched <= in_memory:
+            live.rewind(in_memory)
+            live.reserve(room)
+            return False
+        with suppress(StateError):
+            self.store.hold(chain)
+        load = self._load_plain if self._plain else self._load_to_checkpoint
+        load(chain, wanted, max(room, chain[-1].end))
+        return bool(live.tokens)
+
+    def save(self, owner: str, end: int, cuts: Collection[int]) -> None:
+        """Put live tokens [0, end) on disk for `owner`, writing only what is not there yet.
+
+        Segments end at `cuts`, and the checkpoints that memory has for those go along.
+        """
+        tokens = self._live.tokens[:end]
+        stops = sorted({*(cut for cut in cuts if 0 < cut < end), end})
+        chain: Chain = ()
+        for known in self._reusable_chain(tokens, stops):
+            if not self._is_sound(known.name, Kind.SEGMENT):
+                self._write_segment(owner, chain, known.end)
+            chain = self._with_checkpoint(owner, (*chain, known), stops)
+        if chain:
+            self.store.claim(owner, chain)
+        for stop in stops:
+            while (begin := chain[-1].end if chain else 0) < stop:
+                segment = self._write_segment(owner, chain, min(begin + SEGMENT_TOKENS, stop))
+                chain = self._with_checkpoint(owner, (*chain, segment), stops)
+        if not self._plain:
+            self.store.thin_checkpoints(owner, chain)
+
+    def _longest_resumable(self, wanted: Sequence[int]) -> Chain:
+        chains = self.store.chains(self._root, wanted)
+        if not self._plain:
+            chains = [c for c in chains if c[-1].has_checkpoint and c[-1].matched == c[-1].end]
+        return max(chains, key=lambda chain: (chain[-1].matched, -chain[-1].end), default=())
+
+    def _load_plain(self, chain: Chain, wanted: Sequence[int], room: int) -> None:
+        shared = common_length(self._live.tokens, wanted)
+        missing = [segment for segment in chain if segment.matched > shared]
+        self._live.rewind(missing[0].begin)
+        self._live.reserve(room)
+        self._load_segments(missing, wanted)
+
+    def _load_to_checkpoint(self, chain: Chain, wanted: Sequence[int], room: int) -> None:
+        live = self._live
+        if common_length(live.tokens, wanted) < chain[-1].end:
+            live.rewind(0)
+            live.reserve(room)
+            self._load_segments(chain, wanted)
+        for segment in reversed(chain):
+            if not segment.has_checkpoint or segment.end > len(live.tokens):
+                continue
+            if (payload := self._read(segment.name, Kind.CHECKPOINT)) is not None:
+                with suppress(_engine.EngineError):
+                    live.load_checkpoint(payload, segment.end)
+                    self._sound[segment.name, Kind.CHECKPOINT] = True
+                    live.reserve(room)
+                    return
+            with suppress(StateError):
+                self.store.drop_checkpoint(segment.name)
+        live.rewind(0)
+
+    def _load_segments(self, segments: Sequence[Segment], wanted: Sequence[int]) -> None:
+        """Stops at the first one that is missing or damaged."""
+        with suppress(_engine.EngineError):
+            for segment in segments:
+                if (payload := self._read(segment.name, Kind.SEGMENT)) is None:
+                    return
+                tokens = wanted[segment.begin : segment.matched]
+                self._live.load_segment(payload, tokens, segment.end - segment.begin)
+                self._sound[segment.name, Kind.SEGMENT] = True
+
+    def _read(self, name: Name, kind: Kind) -> memoryview | None:
+        self._sound[name, kind] = False  # until llama.cpp has taken it
+        return self._reader.read(name, kind)
+
+    def _is_sound(self, name: Name, kind: Kind) -> bool:
+        if (name, kind) not in self._sound:
+            self._sound[name, kind] = self._reader.read(name, kind) is not None
+        return self._sound[name, kind] and path_of(self.store.folder, name, kind).exists()
+
+    def _reusable_chain(self, tokens: Sequence[int], stops: Sequence[int]) -> Chain:
+        """The longest saved chain that is wholly ours, and that straddles no checkpoint."""
+        needed = [stop for stop in stops if stop in self._live.checkpoints]
+
+        def serves(chain: Chain) -> bool:
+            ends = {segment.end for segment in chain}
+            last = chain[-1]
+            return last.matched == last.end and all(p in ends for p in needed if p < last.end)
+
+        chains = filter(serves, self.store.chains(self._root, tokens))
+        return max(chains, key=lambda chain: (chain[-1].end, chain[-1].has_checkpoint), default=())
+
+    def _write_segment(self, owner: str, chain: Chain, end: int) -> Segment:
+        begin = chain[-1].end if chain else 0
+        payload = self._live.context.save_segment(begin, end)
+        tokens = self._live.tokens[begin:end]
+        segment = self.store.add_segment(owner, self._root, chain, tokens, payload, not self._plain)
+        self._sound[segment.name, Kind.SEGMENT] = True
+        return segment
+
+    def _with_checkpoint(self, owner: str, chain: Chain, stops: Sequence[int]) -> Chain:
+        last = chain[-1]
+        payload = self._live.checkpoints.get(last.end) if last.end in stops else None
+        if payload is None or (last.has_checkpoint and self._is_sound(last.name, Kind.CHECKPOINT)):
+            return chain
+        self.store.add_checkpoint(owner, chain, payload)
+        self._sound[last.name, Kind.CHECKPOINT] = True
+        return (*chain[:-1], replace(last, has_checkpoint=True))

@@ -1,0 +1,69 @@
+"""Runs jobs, one at a time, with the model that each asks for."""
+
+from pathlib import Path
+
+from samovar import _engine
+from samovar.errors import SamovarError
+from samovar.models.spec import ModelSpec
+from samovar.runtime.engine.control import Control
+from samovar.runtime.engine.loaded import DEVICE, LoadedModel
+from samovar.runtime.engine.preparing import make_title, prepare
+from samovar.runtime.engine.replying import ReplyWriter
+from samovar.runtime.events import ModelReady, Progress, Stage
+from samovar.runtime.protocol import (
+    Broke,
+    CountJob,
+    Finished,
+    Job,
+    Outcome,
+    PrepareJob,
+    Refused,
+    ReplyJob,
+    TitleJob,
+)
+
+
+class Host:
+    def __init__(self, state_folder: Path) -> None:
+        self._state_folder = state_folder
+        self.loaded: LoadedModel | None = None
+
+    def run(self, job: Job, control: Control) -> Outcome:
+        try:
+            loaded = self._load(job.model, control)
+            value: object = None
+            match job:
+                case ReplyJob():
+                    value = ReplyWriter(loaded, job, control).write()
+                case PrepareJob():
+                    prepare(loaded, job, control)
+                case TitleJob():
+                    value = make_title(loaded, job.conversation, control)
+                case CountJob():
+                    value = loaded.prompter.count(job.text)
+        except SamovarError as error:
+            if self.loaded is None and control.give_up_loading:
+                return Finished(cancelled=True)
+            return Refused(error)
+        except (_engine.EngineError, MemoryError) as error:
+            self.loaded = None
+            cause = "out of memory" if isinstance(error, MemoryError) else error
+            return Broke(SamovarError(f"The engine failed: {cause}."))
+        return Finished(value, control.cancelled)
+
+    def _load(self, spec: ModelSpec, control: Control) -> LoadedModel:
+        if not (self.loaded and self.loaded.spec == spec and self.loaded.is_current()):
+            self.loaded = None  # two models may not fit at once
+            shown = 0
+
+            def progress(done: float) -> bool:
+                nonlocal shown
+                if (thousandths := int(1000 * done)) >= shown + 20:
+                    control.report(Progress(Stage.LOADING, shown := thousandths, 1000))
+                return not control.give_up_loading
+
+            control.report(Progress(Stage.LOADING, 0, 1000))
+            self.loaded = LoadedModel(spec, self._state_folder, progress)
+        template = self.loaded.prompter.template
+        control.report(ModelReady(spec.name, DEVICE, template.can_think, template.prints_date))
+        return self.loaded

@@ -1,0 +1,85 @@
+"""The tokens whose state is in memory, in a context that is as large as they need."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from samovar import _engine
+from samovar.state.names import common_length
+
+HEADROOM = 512
+CHECKPOINTS_IN_MEMORY = 5
+SPARE_BYTES = 512 << 20
+
+
+class LiveState:
+    """After an EngineError it is empty, and usable."""
+
+    def __init__(self, context: _engine.Context, limit: int) -> None:
+        self.context = context
+        self.tokens: list[int] = []
+        self.checkpoints: dict[int, bytes] = {}  # by position, where the model needs them
+        self._smallest = context.capacity
+        self._limit = limit
+
+    def reusable(self, wanted: Sequence[int]) -> int:
+        """The longest prefix of `wanted` that `rewind` can reach."""
+        shared = common_length(self.tokens, wanted)
+        if self.context.rewinds_freely or shared == len(self.tokens):
+            return shared
+        return max((position for position in self.checkpoints if position <= shared), default=0)
+
+    def rewind(self, length: int) -> None:
+        if length == len(self.tokens):
+            return
+        if length and not self.context.rewinds_freely:
+            self.load_checkpoint(self.checkpoints[length], length)
+        else:
+            with self._in_step():
+                self.context.truncate(length)
+
+    def reserve(self, length: int) -> None:
+        """Grow to hold `length` tokens, or give back a large allocation that they leave empty."""
+        capacity = self.context.capacity
+        snug = max(self._smallest, min(length + HEADROOM, self._limit))
+        spare = (capacity - snug) * self.context.bytes_per_token
+        with self._in_step():
+            if length > capacity:
+                self.context.resize(max(snug, min(capacity * 3 // 2, self._limit)))
+            elif capacity > 4 * snug and spare > SPARE_BYTES and len(self.tokens) <= length:
+                self.context.resize(snug)
+
+    def evaluate(self, tokens: list[int], want_logits: bool, abort: _engine.Interrupt) -> bool:
+        if len(self.tokens) + len(tokens) > self.context.capacity:
+            self.reserve(len(self.tokens) + len(tokens))
+        with self._in_step(tokens):
+            return self.context.evaluate(tokens, want_logits, abort)
+
+    def take_checkpoint(self) -> None:
+        position = len(self.tokens)
+        if position and not self.context.rewinds_freely and position not in self.checkpoints:
+            with self._in_step():
+                self.checkpoints[position] = self.context.save_checkpoint()
+            for old in sorted(self.checkpoints)[:-CHECKPOINTS_IN_MEMORY]:
+                del self.checkpoints[old]
+
+    def load_segment(self, payload: memoryview, tokens: Sequence[int], count: int) -> None:
+        """Append a segment of `count` tokens, and keep the first of them, which are `tokens`."""
+        with self._in_step(tokens):
+            self.context.load_segment(payload, count)
+            if len(tokens) < count:
+                self.context.truncate(len(self.tokens) + len(tokens))
+
+    def load_checkpoint(self, payload: bytes | memoryview, length: int) -> None:
+        with self._in_step():
+            self.context.load_checkpoint(payload, length)
+
+    @contextmanager
+    def _in_step(self, appended: Sequence[int] = ()) -> Iterator[None]:
+        """The context says how much it holds, whether the call worked or not."""
+        try:
+            yield
+        finally:
+            length = self.context.length
+            self.tokens += appended
+            del self.tokens[length:]
+            self.checkpoints = {p: blob for p, blob in self.checkpoints.items() if p <= length}

@@ -1,0 +1,76 @@
+"""Work for idle time: settling, reading ahead, and naming a chat."""
+
+from dataclasses import replace
+
+from samovar.chats.records import Sampling
+from samovar.runtime.engine.control import Control
+from samovar.runtime.engine.fitting import TooLongError, fit, viewed
+from samovar.runtime.engine.loaded import LoadedModel
+from samovar.runtime.engine.prompts import PLACEHOLDER
+from samovar.runtime.engine.reading import PromptReader
+from samovar.runtime.engine.replying import start_reply
+from samovar.runtime.events import ContextUse, Notice
+from samovar.runtime.protocol import Conversation, PrepareJob
+from samovar.state.names import common_length
+
+# From the end of a message, this reaches back past the closing marker and the last word.
+UNFINISHED_TOKENS = 8
+
+TITLE_REQUEST = (
+    "Write a title of two to five words for this conversation. Reply with the title only."
+)
+TITLE_TOKENS = 16
+TITLE_WORDS = 8
+
+
+def _settled(loaded: LoadedModel, conversation: Conversation) -> list[int]:
+    """It makes the cut that the next turn is bound to make."""
+    setup, messages = conversation.setup, conversation.messages
+    cut, _ = fit(loaded.prompter, setup, [*messages, PLACEHOLDER], loaded.limit())
+    return loaded.prompter.settled(setup, viewed(messages, cut))
+
+
+def prepare(loaded: LoadedModel, job: PrepareJob, control: Control) -> None:
+    conversation, live, limit = job.conversation, loaded.live, loaded.limit()
+    settled = _settled(loaded, conversation)
+    reader = PromptReader(loaded, conversation, control)
+    prompt = None
+    if job.draft:
+        try:
+            messages = [*conversation.messages, job.draft]
+            _, prompt = fit(loaded.prompter, conversation.setup, messages, limit)
+        except TooLongError as error:
+            control.report(Notice(str(error)))
+    control.report(ContextUse(len(prompt.tokens if prompt else settled), limit.tokens))
+
+    # Going back to the settled end would throw away what was read of the draft before.
+    if not prompt or live.reusable(prompt.tokens) <= common_length(settled, prompt.tokens):
+        reader.read(settled, (), durable=len(settled))
+    if common_length(live.tokens, settled) == min(len(live.tokens), len(settled)):
+        reader.save(len(settled))
+    if prompt and not control.cancelled:
+        marks = [prompt.before_reply - UNFINISHED_TOKENS, prompt.before_reply]
+        reader.read(prompt.tokens[:-1], marks, durable=0)
+
+
+def make_title(loaded: LoadedModel, conversation: Conversation, control: Control) -> str | None:
+    """Asks on a branch of the chat that is never saved, and that the next job rewinds."""
+    live, limit = loaded.live, loaded.limit()
+    settled = _settled(loaded, conversation)
+    setup = replace(conversation.setup, thinking=False)
+    messages = [*conversation.messages, replace(PLACEHOLDER, text=TITLE_REQUEST)]
+    prompt = loaded.prompter.prompt(setup, messages)
+    on_a_branch = common_length(prompt.tokens, settled) == len(settled)
+    if not on_a_branch or len(prompt.tokens) + TITLE_TOKENS > limit.tokens:
+        return None
+    reader = PromptReader(loaded, conversation, control)
+    reader.read(prompt.tokens, [len(settled)], durable=0, for_reply=True)
+    sampler, reply = start_reply(loaded, prompt, Sampling(temperature=0.0, stop=("\n",)))
+    for _ in range(TITLE_TOKENS):
+        if control.cancelled:
+            break
+        if not reply.push(token := sampler.sample(live.context)):
+            title = reply.read(True)[0].strip(" #*").removeprefix("Title:").strip(" \"“”'*.")
+            return title if 0 < len(title.split()) <= TITLE_WORDS else None
+        live.evaluate([token], True, control.abort)
+    return None

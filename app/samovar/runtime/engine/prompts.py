@@ -1,0 +1,189 @@
+"""From messages to tokens. A prompt depends on the chat alone, never on saved state."""
+
+import itertools
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import xxhash
+
+from samovar import _engine
+from samovar._engine import Ending
+from samovar.chats.records import ChatSetup, Message, Role
+from samovar.runtime.engine.markers import Markers
+from samovar.runtime.engine.sampled import Span, span_of
+from samovar.runtime.engine.template import Template, Turn
+from samovar.state.names import common_length, unpack
+
+PLACEHOLDER = Message(0, None, Role.USER, "x")
+_PRIVATE_USE = 0xF0000
+
+
+@dataclass(frozen=True)
+class Prompt:
+    tokens: list[int]
+    before_reply: int  # where the generation prompt starts
+    rendering: _engine.Rendering
+    begun: list[int] | None  # the reply's tokens so far, if they are known
+
+
+class _Page(NamedTuple):
+    """A rendered chat."""
+
+    text: str
+    spans: list[Span]  # in order; an empty one keeps the tokenizer from joining across it
+    anchors: dict[int, int]  # by the index of a message: where its text starts
+    rendering: _engine.Rendering
+
+
+def content_of(message: Message) -> str:
+    # Documents go first, so that typing a question after them leaves their state valid.
+    documents = (f'<document name="{a.name}">\n{a.text}\n</document>' for a in message.attachments)
+    return "\n\n".join([*documents, message.text] if message.text else documents)
+
+
+def _alternating(messages: Sequence[Message]) -> list[Message]:
+    """Templates insist on turns that alternate, which an unanswered question would break."""
+    merged: list[Message] = []
+    for message in messages:
+        text = content_of(message)
+        if not text and not message.reasoning:
+            continue
+        if merged and merged[-1].role is message.role:
+            earlier = merged.pop()
+            text = f"{earlier.text}\n\n{text}"
+            message = replace(message, sampled=None)
+        if merged or message.role is Role.USER:
+            merged.append(
+                replace(message, text=text, attachments=()) if text != message.text else message
+            )
+    return merged
+
+
+class Prompter:
+    def __init__(self, model: _engine.Model, template_source: str) -> None:
+        self._model = model
+        self.template = Template(model, template_source)
+        self.vocabulary = xxhash.xxh3_128_hexdigest(model.vocabulary())
+        self._markers = Markers(model.special_tokens(), template_source)
+        # SentencePiece puts a space before all it is given. A character that joins nothing
+        # takes that space in place of a text that only continues another.
+        adds_space = model.spell(model.tokenize("a"))[0] != "a"
+        self._guard = "\ufdd0" if adds_space else ""
+        self._guard_length = len(model.tokenize(self._guard))
+        self.end_of_turn = self._find_end_of_turn()
+
+    def count(self, text: str) -> int:
+        return len(self._model.tokenize(text))
+
+    def prompt(self, setup: ChatSetup, messages: Sequence[Message]) -> Prompt:
+        """For answering the last message or, if that is a reply, for going on with it."""
+        if messages[-1].role is Role.ASSISTANT:
+            return self._open_reply(setup, messages)
+        page = self._render(setup, _alternating(messages), Ending.NEW_REPLY)
+        tokens = self._tokenize(page.text, page.spans)
+        opening = max(1, self.count(page.rendering.generation_prompt))
+        return Prompt(tokens, max(0, len(tokens) - opening), page.rendering, begun=[])
+
+    def settled(self, setup: ChatSetup, messages: Sequence[Message]) -> list[int]:
+        """The tokens that the next prompt starts with, whatever the user writes."""
+        turns = _alternating([*messages, PLACEHOLDER])
+        page = self._render(setup, turns, Ending.NEW_REPLY)
+        if len(turns) - 1 not in page.anchors:
+            return []
+        end = page.anchors[len(turns) - 1] + len(turns[-1].text.lstrip()) - len(PLACEHOLDER.text)
+        text = page.text[:end]
+        tokens = self._tokenize(text, [span for span in page.spans if span.end <= end])
+        # The last tokens may merge with the first characters of the message.
+        tail = self._model.tokenize(text[-32:])
+        stable = min(common_length(tail, self._model.tokenize(text[-32:] + c)) for c in "A\n")
+        return tokens[: len(tokens) - (len(tail) - stable)]
+
+    def _open_reply(self, setup: ChatSetup, messages: Sequence[Message]) -> Prompt:
+        reply = messages[-1]
+        question = self.prompt(setup, messages[:-1])
+        if not reply.text and not reply.reasoning:
+            return question
+        if begun := self._sampled(reply):
+            reading = _engine.Reply(self._model, question.rendering, [], [], begun).read(True)
+            if reading == (reply.text, reply.reasoning):
+                return replace(question, tokens=question.tokens + begun, begun=begun)
+        turns = _alternating(messages)
+        page = self._render(setup, turns, Ending.OPEN_REPLY)
+        tokens = self._tokenize(page.text, page.spans)
+        # The parser repeats the opened reply, so its copy must be free of our separators.
+        plain = [("user", PLACEHOLDER.text, ""), ("assistant", reply.text, reply.reasoning)]
+        rendering = self.template.render(plain, Ending.OPEN_REPLY, setup.date, setup.thinking)
+        shared = common_length(tokens, question.tokens)
+        return Prompt(tokens, min(question.before_reply, shared), rendering, begun=None)
+
+    def _render(self, setup: ChatSetup, messages: Sequence[Message], ending: Ending) -> _Page:
+        """Markers are broken up before the template sees them, as some templates act on them."""
+        everything = "".join([setup.system, *(m.text + m.reasoning for m in messages)])
+        unused = (chr(code) for code in itertools.count(_PRIVATE_USE))
+        split, anchor = itertools.islice((c for c in unused if c not in everything), 2)
+
+        def inert(text: str) -> str:
+            return self._markers.break_up(text, split)
+
+        turns: list[Turn] = [("system", inert(setup.system), "")] if setup.system else []
+        for index, message in enumerate(messages):
+            core = message.text.lstrip()
+            space = message.text.removesuffix(core)
+            text = f"{space}{anchor}{index}{anchor}{inert(core)}" if core else space
+            turns.append((message.role.value, text, inert(message.reasoning)))
+        rendering = self.template.render(turns, ending, setup.date, setup.thinking)
+        # A template that deletes words from a message could join the rest into a marker.
+        marked = "".join(inert(text) if is_input else text for text, is_input in rendering.parts)
+
+        pieces: list[str] = []
+        spans: list[Span] = []
+        anchors: dict[int, int] = {}
+        position = 0
+        for match in re.finditer(f"([^{split}{anchor}]+)|{anchor}(\\d+){anchor}|{split}", marked):
+            if match[1]:
+                pieces.append(match[1])
+                position += len(match[1])
+            elif match[2]:
+                anchors[int(match[2])] = position
+            else:
+                spans.append(Span(position, position, []))
+        text = "".join(pieces)
+        for index, position in anchors.items():
+            tokens = self._sampled(messages[index])
+            if tokens and (span := span_of(self._model, messages[index], tokens, text, position)):
+                spans.append(span)
+        return _Page(text, sorted(spans), anchors, rendering)
+
+    def _sampled(self, message: Message) -> list[int]:
+        if message.sampled and message.sampled.vocabulary == self.vocabulary:
+            return unpack(message.sampled.ids)
+        return []
+
+    def _tokenize(self, text: str, spans: Sequence[Span]) -> list[int]:
+        tokens = self._model.opening
+        done = 0
+        for span in [*spans, Span(len(text), len(text), [])]:
+            if span.begin < done:
+                continue
+            if done == 0:
+                tokens += self._model.tokenize(text[: span.begin])
+            else:
+                guarded = self._model.tokenize(self._guard + text[done : span.begin])
+                tokens += guarded[self._guard_length :]
+            tokens += span.tokens
+            done = span.end
+        return tokens
+
+    def _find_end_of_turn(self) -> list[int]:
+        """The marker that the template ends a reply with, which the file may not name."""
+        setup = ChatSetup(date="2001-02-03")
+        exchange = [PLACEHOLDER, replace(PLACEHOLDER, role=Role.ASSISTANT)]
+        for messages in (exchange, [*exchange, PLACEHOLDER]):
+            page = self._render(setup, messages, Ending.NOTHING)
+            if 1 not in page.anchors:
+                break
+            if after := page.text[page.anchors[1] + len(PLACEHOLDER.text) :].strip():
+                return [t for t in self._model.tokenize(after)[:1] if t in self._markers.tokens]
+        return []

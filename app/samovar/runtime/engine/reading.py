@@ -1,0 +1,107 @@
+"""Getting a run of tokens into memory: reuse what memory or disk has, and evaluate the rest."""
+
+import time
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from samovar import _engine
+from samovar.runtime.engine.archive import SEGMENT_TOKENS
+from samovar.runtime.engine.control import Control
+from samovar.runtime.engine.loaded import LoadedModel
+from samovar.runtime.events import Notice, Progress, Resumed, Stage
+from samovar.runtime.protocol import Conversation
+from samovar.state.index import StateError
+from samovar.state.names import common_length
+from samovar.state.store import Superseded
+
+IDLE_BATCH = 64  # an interruption throws its batch away
+CHECKPOINT_EVERY = 1024
+
+
+@dataclass(frozen=True)
+class Reading:
+    reused: int
+    evaluated: int
+    restore_ms: float
+    prefill_ms: float
+
+
+def milliseconds_since(start: float) -> float:
+    return 1000 * (time.monotonic() - start)
+
+
+class PromptReader:
+    """For one job."""
+
+    def __init__(self, loaded: LoadedModel, conversation: Conversation, control: Control) -> None:
+        self._live = loaded.live
+        self._archive = loaded.archive
+        self._archive.store.budget = conversation.budget
+        self._conversation = conversation
+        self._control = control
+        self._system = loaded.prompter.settled(conversation.setup, [])
+        self._can_save = True
+
+    def read(
+        self, tokens: list[int], marks: Collection[int], durable: int, for_reply: bool = False
+    ) -> Reading:
+        """Stops short if the job is cancelled.
+
+        A later prompt may part from this one at any of `marks`. Long stretches are saved as they
+        finish, but never past `durable`; the caller saves the end when it suits.
+        """
+        live = self._live
+        started = time.monotonic()
+        # Logits are not saved, so a reply needs its last token evaluated.
+        from_disk = self._archive.restore(tokens[:-1] if for_reply else tokens, len(tokens))
+        reused = len(live.tokens)
+        restore_ms = milliseconds_since(started)
+        shares_system = self._conversation.persona_owner and reused == len(self._system)
+        if from_disk and (reused > len(self._system) or shares_system):
+            self._control.report(Resumed(reused, restore_ms))
+
+        started = time.monotonic()
+        marks = {*marks, self._system_end(tokens)}
+        batch = _engine.BATCH if for_reply else IDLE_BATCH
+        pauses = set() if live.context.rewinds_freely else marks
+        saved = reused
+        while (begin := len(live.tokens)) < len(tokens) and not self._control.cancelled:
+            if len(tokens) - reused > IDLE_BATCH:
+                self._control.report(Progress(Stage.READING, begin - reused, len(tokens) - reused))
+            if begin in pauses:
+                live.take_checkpoint()
+            end = min(begin + batch, len(tokens), *(mark for mark in pauses if mark > begin))
+            want_logits = for_reply and end == len(tokens)
+            if not live.evaluate(tokens[begin:end], want_logits, self._control.abort):
+                break
+            if end == len(tokens):
+                break
+            periodic = end // CHECKPOINT_EVERY > begin // CHECKPOINT_EVERY
+            if periodic or end in pauses:
+                live.take_checkpoint()
+            if end <= durable and (periodic or end - saved >= SEGMENT_TOKENS):
+                self.save(end, marks)
+                saved = end
+        if not for_reply or len(live.tokens) < len(tokens):
+            live.take_checkpoint()
+        return Reading(reused, len(live.tokens) - reused, restore_ms, milliseconds_since(started))
+
+    def save(self, end: int, marks: Collection[int] = ()) -> None:
+        """Save live tokens up to `end`, or as many as there are. Failing only costs time later."""
+        end = min(end, len(self._live.tokens))
+        system_end = self._system_end(self._live.tokens)
+        persona, chat = self._conversation.persona_owner, self._conversation.owner
+        try:
+            if self._can_save and persona and 0 < system_end <= end:
+                self._archive.save(persona, system_end, ())
+            if self._can_save and chat and end:
+                self._archive.save(chat, end, {*marks, system_end})
+        except Superseded:
+            self._can_save = False
+        except StateError as error:
+            self._can_save = False
+            text = f"This chat's state was not saved ({error}), so reopening it will take longer."
+            self._control.report(Notice(text))
+
+    def _system_end(self, tokens: list[int]) -> int:
+        return common_length(self._system, tokens)

@@ -1,0 +1,131 @@
+"""Writing a reply."""
+
+import time
+from dataclasses import replace
+
+from samovar import _engine
+from samovar.chats.records import Cut, Finish, Message, ReplyStats, Role, SampledTokens, Sampling
+from samovar.chats.view import cut_of
+from samovar.runtime.engine.control import Control
+from samovar.runtime.engine.fitting import TooLongError, fit
+from samovar.runtime.engine.loaded import DEVICE, LoadedModel
+from samovar.runtime.engine.prompts import Prompt
+from samovar.runtime.engine.reading import PromptReader, milliseconds_since
+from samovar.runtime.events import ContextUse, ReplyGrew, ViewCut
+from samovar.runtime.protocol import ReplyJob, Written
+from samovar.state.names import pack
+
+REPORT_SECONDS = 0.025
+PENALTY_HISTORY = 1024
+
+
+def start_reply(
+    loaded: LoadedModel, prompt: Prompt, sampling: Sampling
+) -> tuple[_engine.Sampler, _engine.Reply]:
+    sampler = _engine.Sampler(
+        loaded.model,
+        prompt.tokens[-PENALTY_HISTORY:],
+        temperature=sampling.temperature,
+        top_k=sampling.top_k,
+        top_p=sampling.top_p,
+        min_p=sampling.min_p,
+        repeat_penalty=sampling.repeat_penalty,
+        seed=sampling.seed,
+    )
+    end_of_turn, begun = loaded.prompter.end_of_turn, prompt.begun or []
+    return sampler, _engine.Reply(loaded.model, prompt.rendering, sampling.stop, end_of_turn, begun)
+
+
+class ReplyWriter:
+    def __init__(self, loaded: LoadedModel, job: ReplyJob, control: Control) -> None:
+        self._loaded = loaded
+        self._job = job
+        self._control = control
+        self._setup = job.conversation.setup
+        self._limit = loaded.limit()
+        self._reader = PromptReader(loaded, job.conversation, control)
+        self._stats = ReplyStats(loaded.spec.name, DEVICE, 0, 0, 0, 0.0, 0.0, 0.0, 0.0)
+        self._history = job.conversation.messages
+        self._reply = Message(0, None, Role.ASSISTANT, "", cut=cut_of(self._history))
+        if self._history[-1].role is Role.ASSISTANT:
+            self._history, self._reply = self._history[:-1], self._history[-1]
+
+    def write(self) -> Written:
+        cut, prompt = self._fit()
+        # A reply that fills the context goes on after old turns have made room.
+        while (finish := self._write_under(cut, prompt)) is None:
+            try:
+                cut, prompt = self._fit()
+            except TooLongError:
+                finish = Finish.LENGTH
+                break
+        self._control.report(ContextUse(len(self._loaded.live.tokens), self._limit.tokens))
+        reply = self._reply
+        return Written(reply.text, reply.reasoning, finish, self._stats, reply.sampled, reply.cut)
+
+    def _fit(self) -> tuple[Cut, Prompt]:
+        messages = [*self._history, self._reply]
+        return fit(self._loaded.prompter, self._setup, messages, self._limit)
+
+    def _write_under(self, cut: Cut, prompt: Prompt) -> Finish | None:
+        """None if the context is full."""
+        if cut != self._reply.cut:
+            self._reply = replace(self._reply, cut=cut)
+            self._control.report(ViewCut(cut))
+        self._control.report(ContextUse(len(prompt.tokens), self._limit.tokens))
+        mark = prompt.before_reply
+        reading = self._reader.read(prompt.tokens, [mark], durable=mark, for_reply=True)
+        stats = self._stats
+        self._stats = replace(
+            stats,
+            reused_tokens=stats.reused_tokens + reading.reused,
+            evaluated_tokens=stats.evaluated_tokens + reading.evaluated,
+            restore_ms=stats.restore_ms + reading.restore_ms,
+            prefill_ms=stats.prefill_ms + reading.prefill_ms,
+        )
+        if len(self._loaded.live.tokens) < len(prompt.tokens):
+            self._reader.save(mark)
+            return Finish.STOPPED
+        return self._generate(prompt)
+
+    def _generate(self, prompt: Prompt) -> Finish | None:
+        live, control, sampling = self._loaded.live, self._control, self._setup.sampling
+        sampler, reply = start_reply(self._loaded, prompt, sampling)
+        generated = self._stats.generated_tokens + 1
+        going_on = reply.push(token := sampler.sample(live.context))
+        first_token_ms = self._stats.first_token_ms or milliseconds_since(self._job.asked_at)
+        control.report(ReplyGrew(*reply.read(False)))
+        # The first token is out, so the user no longer waits for this.
+        self._reader.save(prompt.before_reply)
+
+        started = reported = time.monotonic()
+        finish: Finish | None = Finish.COMPLETE
+        while going_on:
+            if control.cancelled:
+                finish = Finish.STOPPED
+                break
+            if sampling.max_tokens is not None and generated >= sampling.max_tokens:
+                finish = Finish.LENGTH
+                break
+            if len(live.tokens) + 1 >= self._limit.tokens:
+                finish = None
+                break
+            live.evaluate([token], True, control.abort)
+            going_on = reply.push(token := sampler.sample(live.context))
+            generated += 1
+            if (now := time.monotonic()) - reported >= REPORT_SECONDS:
+                control.report(ReplyGrew(*reply.read(False)))
+                reported = now
+        self._stats = replace(
+            self._stats,
+            generated_tokens=generated,
+            first_token_ms=first_token_ms,
+            decode_ms=self._stats.decode_ms + milliseconds_since(started),
+        )
+        text, reasoning = reply.read(True)
+        whole = prompt.begun is not None
+        sampled = SampledTokens(self._loaded.prompter.vocabulary, pack(reply.tokens))
+        self._reply = replace(
+            self._reply, text=text, reasoning=reasoning, sampled=sampled if whole else None
+        )
+        return finish

@@ -1,0 +1,46 @@
+"""A reply's own tokens stand in its place in a prompt, as far as the template kept its text."""
+
+from typing import NamedTuple
+
+from samovar import _engine
+from samovar.chats.records import Message
+from samovar.state.names import common_length
+
+
+class Span(NamedTuple):
+    """Characters [begin, end) of a prompt, and the tokens that stand for them."""
+
+    begin: int
+    end: int
+    tokens: list[int]
+
+
+def span_of(
+    model: _engine.Model, reply: Message, tokens: list[int], prompt: str, anchor: int
+) -> Span | None:
+    """`anchor` is where the reply's text starts in `prompt`, leading whitespace aside."""
+    raw, ends = model.spell(tokens)
+    core = reply.text.strip()
+    at = raw.rfind(core) if reply.reasoning else raw.find(core)
+    if at < 0:
+        return None
+    shift = anchor - at
+
+    def is_kept_space(offset: int) -> bool:
+        inside = 0 <= offset < len(raw) and 0 <= offset + shift < len(prompt)
+        return inside and raw[offset].isspace() and raw[offset] == prompt[offset + shift]
+
+    # What came before the text is kept whole or not at all: a chance match could halve a marker.
+    low = 0 if shift >= 0 and prompt.startswith(raw[:at], shift) else at
+    while is_kept_space(low - 1):
+        low -= 1
+    high = at + common_length(core, prompt[anchor : anchor + len(core)])
+    while is_kept_space(high):
+        high += 1
+
+    boundaries = [0, *ends]
+    inside = [index for index, offset in enumerate(boundaries) if low <= offset <= high]
+    if len(inside) < 2:
+        return None
+    first, last = inside[0], inside[-1]
+    return Span(boundaries[first] + shift, boundaries[last] + shift, tokens[first:last])

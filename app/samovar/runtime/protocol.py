@@ -1,0 +1,111 @@
+"""What passes between the worker and the engine process: one job at a time, and its reports."""
+
+import pickle
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import IO, Any
+
+from samovar.chats.records import ChatSetup, Cut, Finish, Message, ReplyStats, SampledTokens
+from samovar.errors import SamovarError
+from samovar.models.spec import ModelSpec
+from samovar.runtime.events import Event
+
+
+@dataclass(frozen=True)
+class Conversation:
+    setup: ChatSetup
+    messages: tuple[Message, ...]
+    owner: str | None  # who its state is saved for; None saves nothing of the chat's own
+    persona_owner: str | None  # who the system prompt's state is saved for, besides
+    budget: int | None
+
+
+@dataclass(frozen=True)
+class ReplyJob:
+    """Answer the last message or, if that is a reply, go on with it. Gives a `Written`."""
+
+    model: ModelSpec
+    conversation: Conversation
+    asked_at: float  # time.monotonic()
+
+
+@dataclass(frozen=True)
+class PrepareJob:
+    """Bring the state to what the next turn needs and save it; then read `draft`, unsaved."""
+
+    model: ModelSpec
+    conversation: Conversation
+    draft: Message | None = None
+
+
+@dataclass(frozen=True)
+class TitleJob:
+    """Gives a title, or None."""
+
+    model: ModelSpec
+    conversation: Conversation
+
+
+@dataclass(frozen=True)
+class CountJob:
+    model: ModelSpec
+    text: str
+
+
+Job = ReplyJob | PrepareJob | TitleJob | CountJob
+
+
+@dataclass(frozen=True)
+class Cancel:
+    """End the job early. It still reports."""
+
+    keep_loading: bool = False  # the next job wants the same model
+    keep_batch: bool = False  # the next job wants the same tokens
+
+
+@dataclass(frozen=True)
+class Written:
+    text: str
+    reasoning: str
+    finish: Finish
+    stats: ReplyStats
+    sampled: SampledTokens | None
+    cut: Cut
+
+
+@dataclass(frozen=True)
+class Finished:
+    value: object = None
+    cancelled: bool = False
+
+
+@dataclass(frozen=True)
+class Refused:
+    """The job cannot be done with this model or this input."""
+
+    error: SamovarError
+
+
+@dataclass(frozen=True)
+class Broke:
+    """The job failed under way, or the engine process died."""
+
+    error: SamovarError
+
+
+Outcome = Finished | Refused | Broke
+Report = Event | Outcome
+
+
+def send(pipe: IO[bytes], message: Job | Cancel | Report) -> None:
+    pipe.write(pickle.dumps(message, pickle.HIGHEST_PROTOCOL))
+    pipe.flush()
+
+
+def receive(pipe: IO[bytes]) -> Iterator[Any]:
+    """Messages, until the other process closes the pipe or dies."""
+    while True:
+        try:
+            yield pickle.load(pipe)
+        except (EOFError, pickle.UnpicklingError):
+            return

@@ -1,0 +1,134 @@
+"""The two stores together: transcripts come first, and state follows the chats that use it."""
+
+import errno
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
+from dataclasses import replace
+from datetime import date
+from typing import TypeVar
+
+from filelock import BaseFileLock, FileLock, Timeout
+
+from samovar.chats.records import ChatSetup, Message, Persona
+from samovar.chats.store import ChatStore
+from samovar.chats.text import storable
+from samovar.errors import DiskFullError, SamovarError
+from samovar.paths import Home
+from samovar.runtime.protocol import Conversation
+from samovar.runtime.requests import ChatRef
+from samovar.state.budget import Usage
+from samovar.state.index import StateError
+from samovar.state.names import name_of
+from samovar.state.store import StateStore
+
+T = TypeVar("T")
+
+BUDGET_PREFERENCE = "state_budget"
+UNDO_IS_OVER_SECONDS = 60
+
+
+def dated(setup: ChatSetup) -> ChatSetup:
+    return replace(setup, date=setup.date or date.today().isoformat())
+
+
+def _persona_owner(persona: Persona) -> str:
+    # The text is part of it, so that the state of an earlier wording is swept.
+    return f"persona:{persona.id}:{name_of(persona.system.encode())}"
+
+
+class Stores:
+    """For one thread."""
+
+    def __init__(self, home: Home, notify: Callable[[str], None]) -> None:
+        self.home = home
+        self._notify = notify
+        self._chats: ChatStore | None = None
+        self._state = StateStore(home.state)
+
+    @property
+    def chats(self) -> ChatStore:
+        """Opened on first use, so that a damaged database fails a request and nothing more."""
+        if self._chats is None:
+            self._chats = ChatStore(self.home)
+        return self._chats
+
+    def close(self) -> None:
+        if self._chats:
+            self._chats.close()
+
+    def with_room(self, write: Callable[[], T]) -> T:
+        """Run a write to the transcripts. If the disk is full, saved state makes way."""
+        try:
+            return write()
+        except DiskFullError:
+            self._state.give_up()
+            result = write()
+            self._notify("The disk was full, so saved state was deleted. Your chats are intact.")
+            return result
+
+    def lock(self, chat_id: str) -> BaseFileLock:
+        """One turn at a time runs in a chat, across processes. The caller releases it."""
+        path = self.home.locks / f"{name_of(chat_id.encode())}.lock"
+        lock = FileLock(path, mode=0o600)
+        try:
+            self.home.locks.mkdir(mode=0o700, exist_ok=True)
+            lock.acquire(blocking=False)
+        except Timeout as error:
+            raise SamovarError("A reply is still being written in this chat.") from error
+        except OSError as error:
+            kind = DiskFullError if error.errno == errno.ENOSPC else SamovarError
+            raise kind(f"Cannot write to {self.home.locks}: {error.strerror}.") from error
+        return lock
+
+    def setup_of(self, chat: ChatRef) -> ChatSetup:
+        if isinstance(chat, str):
+            return self.chats.chat(chat).setup
+        return replace(chat, system=storable(chat.system))
+
+    def conversation(
+        self, chat: ChatRef, messages: tuple[Message, ...] | None = None
+    ) -> Conversation:
+        """Of the branch on show, unless `messages` are given."""
+        setup = dated(self.setup_of(chat))
+        owner = chat if isinstance(chat, str) else None
+        if messages is None:
+            messages = self.chats.branch(owner) if owner else ()
+        personas = self.chats.personas() if setup.persona_id else []
+        same = (p for p in personas if (p.id, p.system) == (setup.persona_id, setup.system))
+        persona_owner = next(map(_persona_owner, same), None)
+        budget = self.chats.preference(BUDGET_PREFERENCE)
+        return Conversation(setup, messages, owner, persona_owner, budget)
+
+    def erase(self, *chat_ids: str) -> None:
+        with ExitStack() as locks:
+            for chat_id in chat_ids:
+                locks.callback(self.lock(chat_id).release)
+            try:
+                self.with_room(lambda: self.chats.erase(*chat_ids))
+            finally:
+                for chat_id in set(chat_ids) - self.chats.chat_ids():
+                    self._state.erase(chat_id)
+
+    def state_disk(self, budget: int | None, clear: bool) -> Usage:
+        if budget is not None:
+            self.with_room(lambda: self.chats.set_preference(BUDGET_PREFERENCE, budget or None))
+        if clear:
+            self._state.give_up()
+        self._state.budget = self.chats.preference(BUDGET_PREFERENCE)
+        try:
+            self._state.enforce_budget()
+            return self._state.usage()
+        except StateError as error:
+            raise SamovarError(f"Cannot use {self.home.state}: {error}.") from error
+
+    def tidy(self) -> None:
+        """Finish what a crash broke off. Whatever fails here is tried again at the next start."""
+        with suppress(SamovarError):
+            if forgotten := self.chats.trashed(UNDO_IS_OVER_SECONDS):
+                self.erase(*forgotten)
+            self.chats.finish_erasures()
+        with suppress(SamovarError):
+            self._state.sweep(self._owners)
+
+    def _owners(self) -> set[str]:
+        return self.chats.chat_ids() | set(map(_persona_owner, self.chats.personas()))

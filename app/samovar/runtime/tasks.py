@@ -1,0 +1,145 @@
+"""A request that needs the engine, as the scheduler sees it; and the small ones."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from enum import IntEnum
+
+from samovar.chats.records import Attachment, Message, ReplyStats, Role
+from samovar.chats.text import storable
+from samovar.errors import ModelError
+from samovar.models.resolve import resolve
+from samovar.models.spec import ModelSpec
+from samovar.runtime.events import Done, Event, Failed, Notice, Retitled
+from samovar.runtime.protocol import Broke, CountJob, Finished, Job, Outcome, PrepareJob, TitleJob
+from samovar.runtime.requests import ChatRef, CountTokens, Prepare
+from samovar.runtime.stores import Stores
+
+Emit = Callable[[Event], None]
+
+
+class Priority(IntEnum):
+    """Lower goes first. All after COUNT is idle work, which yields to the rest."""
+
+    TURN = 0
+    COUNT = 1
+    SETTLE = 2
+    TITLE = 3
+    PREPARE = 4
+
+
+class Task(ABC):
+    priority: Priority
+    result: object = None  # what the request has achieved before its job runs
+
+    def __init__(self, stores: Stores, emit: Emit, chat: ChatRef, model: ModelSpec) -> None:
+        self.stores = stores
+        self.emit = emit
+        self.chat = chat
+        self.model = model
+
+    @abstractmethod
+    def job(self) -> Job:
+        """Made when the engine is free, so that it has the chat as it is then."""
+
+    def hear(self, event: Event) -> None:
+        self.emit(event)
+
+    def tick(self) -> bool:
+        """Called often while the job runs. False asks for it to be cancelled."""
+        return True
+
+    def conclude(self, outcome: Outcome) -> "Task | None":
+        """Ends the request, or returns the task that goes on with it."""
+        self.emit(Done(outcome.value) if isinstance(outcome, Finished) else Failed(outcome.error))
+        return None
+
+    def drop(self) -> None:
+        """End the request without the engine."""
+        self.emit(Done(self.result))
+
+
+def model_of(stores: Stores, chat: ChatRef, settings: tuple[str, ...] = ()) -> ModelSpec:
+    if not (path := stores.setup_of(chat).model):
+        raise ModelError("This chat has no model yet. Choose one.")
+    return resolve(stores.home, path, settings)
+
+
+class CountTask(Task):
+    priority = Priority.COUNT
+
+    def __init__(self, stores: Stores, emit: Emit, request: CountTokens) -> None:
+        super().__init__(stores, emit, request.chat, model_of(stores, request.chat))
+        self._text = storable(request.text)
+
+    def job(self) -> Job:
+        return CountJob(self.model, self._text)
+
+
+class PrepareTask(Task):
+    priority = Priority.PREPARE
+
+    def __init__(self, stores: Stores, emit: Emit, request: Prepare) -> None:
+        super().__init__(stores, emit, request.chat, model_of(stores, request.chat))
+        self._request = request
+
+    def job(self) -> Job:
+        text, attachments = storable(self._request.draft), self._request.attachments
+        documents = tuple(Attachment(storable(a.name), storable(a.text)) for a in attachments)
+        draft = Message(0, None, Role.USER, text, attachments=documents)
+        conversation = self.stores.conversation(self.chat)
+        return PrepareJob(self.model, conversation, draft if text or documents else None)
+
+    def conclude(self, outcome: Outcome) -> Task | None:
+        if isinstance(outcome, Finished) and outcome.cancelled:
+            return self
+        return super().conclude(outcome)
+
+
+class SettleTask(Task):
+    """The turn before it has succeeded, whatever becomes of this."""
+
+    priority = Priority.SETTLE
+
+    def __init__(self, turn: Task, stats: ReplyStats | None, then_title: bool) -> None:
+        super().__init__(turn.stores, turn.emit, turn.chat, turn.model)
+        self.result = stats
+        self._then_title = then_title
+
+    def job(self) -> Job:
+        return PrepareJob(self.model, self.stores.conversation(self.chat))
+
+    def conclude(self, outcome: Outcome) -> Task | None:
+        if isinstance(outcome, Broke):
+            self.emit(Notice(str(outcome.error)))
+        elif isinstance(outcome, Finished) and outcome.cancelled:
+            return self
+        elif isinstance(outcome, Finished) and self._then_title:
+            return TitleTask(self)
+        self.drop()
+        return None
+
+
+class TitleTask(Task):
+    priority = Priority.TITLE
+
+    def __init__(self, settled: Task) -> None:
+        super().__init__(settled.stores, settled.emit, settled.chat, settled.model)
+        self.result = settled.result
+
+    def job(self) -> Job:
+        return TitleJob(self.model, self.stores.conversation(self.chat))
+
+    def hear(self, event: Event) -> None:
+        """Nobody waits for a title, so its progress is of no interest."""
+
+    def conclude(self, outcome: Outcome) -> Task | None:
+        if isinstance(outcome, Broke):
+            self.emit(Notice(str(outcome.error)))
+        elif isinstance(outcome, Finished) and isinstance(outcome.value, str):
+            chat_id = str(self.chat)
+            if self.stores.chats.suggest_title(chat_id, outcome.value):
+                self.emit(Retitled(self.stores.chats.chat(chat_id)))
+        elif isinstance(outcome, Finished) and outcome.cancelled:
+            return self
+        self.drop()
+        return None

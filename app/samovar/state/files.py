@@ -1,0 +1,67 @@
+"""The files of saved state. docs/saved-state.md has the format."""
+
+import os
+import struct
+import tempfile
+from enum import Enum
+from pathlib import Path
+
+import xxhash
+
+from samovar.state.names import NAME_BYTES, Name
+
+FORMAT_VERSION = 1
+MAGIC = b"SAMOVAR\0"
+HEADER = struct.Struct(f"<8sI4s{NAME_BYTES}sQ16s")
+
+
+class Kind(Enum):
+    SEGMENT = "segm"
+    CHECKPOINT = "ckpt"
+
+
+def path_of(folder: Path, name: Name, kind: Kind) -> Path:
+    return folder / f"{name}.{kind.value}"
+
+
+def _header(name: Name, kind: Kind, payload: bytes | memoryview) -> bytes:
+    checksum = xxhash.xxh3_128_digest(payload)
+    tag = kind.value.encode()
+    return HEADER.pack(MAGIC, FORMAT_VERSION, tag, bytes.fromhex(name), len(payload), checksum)
+
+
+def write(folder: Path, name: Name, kind: Kind, payload: bytes) -> None:
+    """There is no fsync: what a power cut tears, the checksum catches."""
+    descriptor, temporary = tempfile.mkstemp(dir=folder, suffix=".tmp")
+    try:
+        with os.fdopen(descriptor, "wb") as file:
+            file.write(_header(name, kind, payload))
+            file.write(payload)
+        Path(temporary).replace(path_of(folder, name, kind))
+    except OSError:
+        Path(temporary).unlink(missing_ok=True)
+        raise
+
+
+class Reader:
+    """Reads files into one buffer, since fresh memory costs more than the read itself."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._buffer = bytearray()
+
+    def read(self, name: Name, kind: Kind) -> memoryview | None:
+        """The payload, valid until the next read; None if it is missing, damaged or another's."""
+        try:
+            with path_of(self._folder, name, kind).open("rb") as file:
+                header = file.read(HEADER.size)
+                size = os.fstat(file.fileno()).st_size - HEADER.size
+                if len(header) < HEADER.size or HEADER.unpack(header)[4] != size:
+                    return None
+                if size > len(self._buffer):
+                    self._buffer = bytearray(size)
+                payload = memoryview(self._buffer)[:size]
+                file.readinto(payload)
+        except OSError:
+            return None
+        return payload if header == _header(name, kind, payload) else None

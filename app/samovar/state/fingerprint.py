@@ -1,0 +1,47 @@
+"""The root of a state tree: a hash of all that changes the KV values or their layout."""
+
+import json
+import os
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+import xxhash
+
+from samovar.state import index
+from samovar.state.files import FORMAT_VERSION
+from samovar.state.names import Name, name_of
+
+CHUNK = 1 << 20
+
+
+def stamp_of(path: str) -> str:
+    """Differs whenever the file's content may."""
+    status = Path(path).stat()
+    return f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}:{status.st_ino}"
+
+
+def _hash_file(path: str) -> str:
+    digest = xxhash.xxh3_128()
+    with Path(path).open("rb") as file:
+        while chunk := file.read(CHUNK):
+            digest.update(chunk)
+    return digest.hexdigest()
+
+
+def _digest_of(folder: Path, path: str) -> str:
+    key = (os.fsencode(path), stamp_of(path))
+    with suppress(index.StateError), index.transaction(folder, write=False) as database:
+        query = "SELECT digest FROM weights WHERE path = ? AND stamp = ?"
+        if known := database.execute(query, key).fetchone():
+            return str(known[0])
+    digest = _hash_file(path)
+    with suppress(index.StateError), index.transaction(folder, write=True) as database:
+        database.execute("REPLACE INTO weights VALUES (?, ?, ?)", (*key, digest))
+    return digest
+
+
+def fingerprint(folder: Path, weight_files: Sequence[str], facts: Mapping[str, object]) -> Name:
+    weights = [_digest_of(folder, path) for path in weight_files]
+    described = {**facts, "weights": weights, "format": FORMAT_VERSION}
+    return name_of(json.dumps(described, sort_keys=True).encode())
