@@ -1,0 +1,67 @@
+"""Opens the window."""
+
+import os
+import signal
+import socket
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+
+from PySide6.QtCore import QSocketNotifier, QTimer
+from PySide6.QtWidgets import QApplication
+
+from samovar.paths import Home
+from samovar.runtime.worker import Worker
+from samovar.ui.icons import app_icon
+from samovar.ui.main_window import MainWindow
+from samovar.ui.preferences import Preferences
+from samovar.ui.single_instance import SingleInstance
+from samovar.ui.theme import Theme
+
+# Qt's thread gives up the GIL at many calls, and by default waits 5 ms each time to get it back.
+_SWITCH_INTERVAL_S = 0.0005
+
+
+def run(home: Home, model: str | None = None) -> int:
+    app = QApplication(["samovar"])
+    app.setApplicationName("Samovar")
+    app.setDesktopFileName("samovar")
+    if model and os.path.exists(model):  # noqa: PTH110 (Path.exists raises on too long a name)
+        model = os.path.abspath(model)  # noqa: PTH100 (a window that is open has another folder)
+    instance = SingleInstance(home)
+    if not instance.claim(model or ""):
+        return 0
+    try:
+        sys.setswitchinterval(_SWITCH_INTERVAL_S)
+        preferences = Preferences(home)
+        theme = Theme(app, preferences.scheme)
+        app.setWindowIcon(app_icon())
+        window = MainWindow(home, partial(Worker, home), theme, preferences)
+        instance.summoned.connect(window.summon)
+        window.closed.connect(app.exit)
+        window.start(model or "")
+        window.show()
+        with _on_termination(window.close):
+            return app.exec()
+    finally:
+        instance.release()
+
+
+@contextmanager
+def _on_termination(close: Callable[[], object]) -> Iterator[None]:
+    """Ctrl+C and a logout end the app as Quit does, so that drafts are saved."""
+    # Python handles a signal only when it runs, so the signal must wake Qt's loop.
+    reader, writer = socket.socketpair()
+    with reader, writer:
+        writer.setblocking(False)
+        notifier = QSocketNotifier(reader.fileno(), QSocketNotifier.Type.Read)
+        notifier.activated.connect(lambda: reader.recv(1))
+        signal.set_wakeup_fd(writer.fileno())
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, lambda *_: QTimer.singleShot(0, close))
+        try:
+            yield
+        finally:
+            signal.set_wakeup_fd(-1)
+            notifier.setEnabled(False)

@@ -1,0 +1,103 @@
+"""The Qt thread's side of the worker: requests go out, and events come back to who asked."""
+
+from collections.abc import Callable
+from typing import Protocol, TypeVar, cast
+
+from PySide6.QtCore import QCoreApplication, QEvent, QObject, Qt, Signal
+
+from samovar.chats.store import ChatStore
+from samovar.errors import SamovarError
+from samovar.runtime.events import NO_REQUEST, Done, Event, Failed, Notice, Retitled
+from samovar.runtime.requests import Query, Request
+
+T = TypeVar("T")
+Listener = Callable[[Event], None]
+OnError = Callable[[SamovarError], None]
+
+
+class WorkerLike(Protocol):
+    def submit(self, request: Request) -> int: ...
+
+    def close(self) -> None: ...
+
+
+StartWorker = Callable[[Callable[[int, Event], None]], WorkerLike]
+
+
+class Bridge(QObject):
+    """Use it from the Qt thread only. A failure that nobody listens for goes to `failed`."""
+
+    failed = Signal(object)  # SamovarError
+    noticed = Signal(str)
+    retitled = Signal(object)  # Chat
+    _arrived = Signal(int, object)
+
+    def __init__(self, start_worker: StartWorker, parent: QObject | None = None) -> None:
+        super().__init__(parent)
+        self._start_worker = start_worker
+        self._listeners: dict[int, Listener] = {}
+        self._held: list[tuple[Request, Listener | None]] = []
+        # Queued, so a listener is always registered before its first event is delivered.
+        self._arrived.connect(self._deliver, Qt.ConnectionType.QueuedConnection)
+        self._worker: WorkerLike | None = start_worker(self._arrived.emit)
+
+    @property
+    def is_idle(self) -> bool:
+        return not self._listeners
+
+    def submit(self, request: Request, listener: Listener | None = None) -> int:
+        if not self._worker:
+            self._held.append((request, listener))
+            return NO_REQUEST
+        request_id = self._worker.submit(request)
+        if listener:
+            self._listeners[request_id] = listener
+        return request_id
+
+    def call(
+        self, request: Request, done: Callable[[T], object] | None, failed: OnError | None = None
+    ) -> None:
+        """Submit a request of which only the end matters."""
+
+        def listen(event: Event) -> None:
+            if isinstance(event, Done) and done:
+                done(cast(T, event.value))
+            elif isinstance(event, Failed):
+                (failed or self.failed.emit)(event.error)
+
+        self.submit(request, listen)
+
+    def query(
+        self,
+        run: Callable[[ChatStore], T],
+        done: Callable[[T], object] | None = None,
+        failed: OnError | None = None,
+    ) -> None:
+        self.call(Query(run), done, failed)
+
+    def close(self) -> None:
+        """Ends the worker, and delivers its last events. Later requests wait for `reopen`."""
+        if worker := self._worker:
+            self._worker = None
+            worker.close()
+            QCoreApplication.sendPostedEvents(self, QEvent.Type.MetaCall)
+            self._listeners.clear()
+
+    def reopen(self) -> None:
+        self._worker = self._start_worker(self._arrived.emit)
+        held, self._held = self._held, []
+        for request, listener in held:
+            self.submit(request, listener)
+
+    def _deliver(self, request_id: int, event: Event) -> None:
+        listener = self._listeners.get(request_id)
+        if isinstance(event, Done | Failed):
+            self._listeners.pop(request_id, None)
+        if isinstance(event, Notice):
+            self.noticed.emit(event.text)
+        elif isinstance(event, Retitled):
+            self.retitled.emit(event.chat)
+        elif listener:
+            listener(event)
+        elif isinstance(event, Failed):
+            self.failed.emit(event.error)

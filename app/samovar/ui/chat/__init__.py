@@ -1,0 +1,1 @@
+"""The open chat: its state, the page that shows it, and what keeps the two in step."""

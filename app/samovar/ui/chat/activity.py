@@ -1,0 +1,103 @@
+"""Tells the user what the model is doing in the open chat, and how full its context is."""
+
+from datetime import date
+
+from PySide6.QtCore import QObject
+
+from samovar.models.resolve import display_name
+from samovar.runtime.events import (
+    ContextUse,
+    Done,
+    Event,
+    Failed,
+    ModelReady,
+    Progress,
+    ReplyGrew,
+    Resumed,
+    Stage,
+    TurnBegan,
+    TurnEnded,
+)
+from samovar.ui.chat.conversation import Conversation
+from samovar.ui.chat.read_ahead import ReadAhead
+from samovar.ui.chat.turns import Turns
+from samovar.ui.composer.composer import Composer
+from samovar.ui.composer.status import StatusLine
+from samovar.ui.formats import counted, duration
+from samovar.ui.widgets import shortened
+
+# Fewer are read too quickly for a progress bar to be anything but a flicker.
+_LONG_PROMPT = 96
+
+
+class Activity(QObject):
+    def __init__(
+        self,
+        conversation: Conversation,
+        turns: Turns,
+        read_ahead: ReadAhead,
+        composer: Composer,
+        status: StatusLine,
+    ) -> None:
+        super().__init__(conversation)
+        self._conversation = conversation
+        self._turns = turns
+        self._composer = composer
+        self._status = status
+        self._models: dict[str, ModelReady] = {}  # by path
+        self._model = ""
+        self._at_rest = ""
+        conversation.opened.connect(self._reset)
+        conversation.changed.connect(self._show_switches)
+        conversation.reported.connect(self._follow)
+        read_ahead.reported.connect(self._follow)
+        composer.thinking.clicked.connect(lambda on: conversation.change_setup(thinking=on))
+        composer.date.clicked.connect(self.refresh_date)
+
+    def refresh_date(self) -> None:
+        if self._conversation.setup.date:
+            self._conversation.change_setup(date=date.today().isoformat())
+
+    def _reset(self) -> None:
+        self._at_rest = ""
+        self._composer.meter.show_use(None)
+        self._show_waiting()
+
+    def _show_waiting(self) -> None:
+        turn = self._conversation.turn
+        waits = turn and turn is not self._turns.live[0]
+        self._status.say("Waiting for the reply in another chat…" if waits else self._at_rest)
+
+    def _show_switches(self) -> None:
+        setup = self._conversation.setup
+        if setup.model != self._model:
+            self._model = setup.model
+            self._reset()
+        model = self._models.get(setup.model)
+        self._composer.thinking.setVisible(bool(model and model.can_think))
+        self._composer.thinking.setChecked(setup.thinking)
+        pinned = date.fromisoformat(setup.date) if setup.date else date.today()
+        self._composer.show_date(pinned if model and model.prints_date else None)
+
+    def _follow(self, event: Event) -> None:
+        match event:
+            case Progress(Stage.LOADING, done, total):
+                name = shortened(display_name(self._conversation.setup.model))
+                self._status.say(f"Loading {name}…", done / max(total, 1))
+            case Progress(Stage.READING, done, total) if total >= _LONG_PROMPT and done < total:
+                verb = "Reading" if self._conversation.turn else "Reading ahead"
+                self._status.say(f"{verb}: {done:,} of {total:,} tokens", done / total)
+            case ModelReady():
+                self._models[self._conversation.setup.model] = event
+                self._show_switches()
+                self._status.say(self._at_rest)
+            case Resumed(tokens, milliseconds):
+                self._at_rest = f"Resumed {counted(tokens, 'token')} in {duration(milliseconds)}"
+                self._status.say(self._at_rest)
+            case ContextUse():
+                self._composer.meter.show_use(event)
+            case TurnBegan():
+                self._at_rest = ""
+                self._show_waiting()
+            case Progress() | ReplyGrew() | TurnEnded() | Done() | Failed():
+                self._status.say(self._at_rest)

@@ -1,0 +1,141 @@
+"""Joins the open chat's parts, and decides what Send does and how a failure is told."""
+
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import QObject
+
+from samovar.chats.database import DamagedDatabaseError
+from samovar.chats.records import Role
+from samovar.errors import ModelError
+from samovar.paths import Home
+from samovar.runtime.events import Event, Failed, TurnBegan
+from samovar.ui.background import Background
+from samovar.ui.bridge import Bridge
+from samovar.ui.chat.activity import Activity
+from samovar.ui.chat.conversation import Conversation
+from samovar.ui.chat.documents import Documents
+from samovar.ui.chat.drafts import Drafts
+from samovar.ui.chat.model_choice import ModelChoice
+from samovar.ui.chat.page import ChatPage
+from samovar.ui.chat.personas import Personas
+from samovar.ui.chat.read_ahead import ReadAhead
+from samovar.ui.chat.turns import LiveTurn, Turns
+
+_TOPIC = "turn"
+
+
+class ChatController(QObject):
+    def __init__(
+        self,
+        home: Home,
+        bridge: Bridge,
+        background: Background,
+        turns: Turns,
+        conversation: Conversation,
+        page: ChatPage,
+    ) -> None:
+        super().__init__(page)
+        self._bridge = bridge
+        self._conversation = conversation
+        self._page = page
+        composer = page.composer
+        self.drafts = Drafts(bridge, turns, conversation, composer.editor)
+        self.documents = Documents(bridge, background, conversation, self.drafts, composer.chips)
+        self.read_ahead = ReadAhead(bridge, conversation, self.drafts)
+        self.activity = Activity(conversation, turns, self.read_ahead, composer, page.status)
+        self.models = ModelChoice(home, background, conversation, page.notices, page)
+        self.personas = Personas(bridge, conversation, composer)
+
+        composer.send_requested.connect(self.send)
+        composer.stop_requested.connect(conversation.stop)
+        composer.attach.clicked.connect(self.documents.browse)
+        composer.editor.files_given.connect(self.take_files)
+        composer.editor.edit_last_requested.connect(self.edit_last_question)
+        page.header.model.clicked.connect(self.models.open_picker)
+        page.header.settings.clicked.connect(self.open_settings)
+        page.welcome.suggested.connect(self._send_suggestion)
+        page.welcome.model_chosen.connect(self.models.choose)
+        page.welcome.picker_requested.connect(self.models.open_picker)
+        self.models.reconsidered.connect(self.read_ahead.restart)
+        self.models.searched.connect(self._show_welcome)
+        self.read_ahead.reported.connect(self._follow_read_ahead)
+        turns.reported.connect(self._follow_turn)
+        conversation.opened.connect(partial(page.notices.dismiss, _TOPIC))
+        conversation.changed.connect(self._show_welcome)
+        for signal in (conversation.changed, self.drafts.changed, self.documents.changed):
+            signal.connect(self._show_send_button)
+
+    @property
+    def can_send(self) -> bool:
+        ready = bool(self.drafts.current) and not self.documents.being_read
+        return ready and not self._conversation.turn
+
+    def send(self) -> None:
+        if not self.can_send:
+            return
+        if not self._conversation.setup.model:
+            self.models.ask_for_one()
+            return
+        draft = self.drafts.take()
+        # Indentation on the first line is kept, since pasted code depends on it.
+        self._conversation.send(draft.text.rstrip().lstrip("\n"), draft.attachments)
+
+    def take_files(self, paths: Sequence[Path]) -> None:
+        from samovar.ui.picker import is_model_file
+
+        if models := [path for path in paths if is_model_file(path)]:
+            self.models.open_file(models[0])
+        self.documents.attach(path for path in paths if path not in models)
+
+    def edit_last_question(self) -> None:
+        questions = [m for m in self._conversation.branch if m.role is Role.USER]
+        if questions and not self._conversation.turn:
+            self._page.transcript.edit_message(questions[-1].id)
+
+    def open_settings(self) -> None:
+        from samovar.ui.dialogs.chat_settings import ChatSettingsDialog
+
+        dialog = ChatSettingsDialog(self._conversation.setup, self._page)
+        dialog.accepted.connect(lambda: self._conversation.change_setup(**dialog.changes()))
+        dialog.open()
+
+    def _send_suggestion(self, text: str) -> None:
+        if not self._conversation.turn:
+            self._conversation.send(text, ())
+            self._page.composer.setFocus()
+
+    def _show_send_button(self) -> None:
+        busy = self._conversation.turn is not None
+        self._page.composer.show_state(busy=busy, can_send=self.can_send)
+
+    def _show_welcome(self) -> None:
+        if self._conversation.setup.model:
+            self._page.welcome.show_suggestions()
+        elif not self.models.is_searching and not self.models.default:
+            self._page.welcome.show_offer()
+
+    def _follow_read_ahead(self, event: Event) -> None:
+        if isinstance(event, Failed):
+            self._tell(event, user_is_waiting=False)
+
+    def _follow_turn(self, turn: LiveTurn, event: Event) -> None:
+        is_on_show = turn.chat_id == self._conversation.id
+        if isinstance(event, TurnBegan):
+            self._page.notices.dismiss(_TOPIC)
+        elif isinstance(event, Failed) and is_on_show:
+            self._tell(event, user_is_waiting=True)
+        elif isinstance(event, Failed):
+            chat_id, conversation = turn.chat_id, self._conversation
+            show = partial(conversation.open, chat_id) if chat_id else conversation.open_new
+            text = f"In another chat: {event.error}"
+            self._page.notices.tell(text, offers=[("Show", show)], error=True)
+
+    def _tell(self, failure: Failed, *, user_is_waiting: bool) -> None:
+        if isinstance(failure.error, ModelError):
+            self.models.complain(failure.error, user_is_waiting=user_is_waiting)
+        elif isinstance(failure.error, DamagedDatabaseError):
+            self._bridge.failed.emit(failure.error)
+        else:
+            self._page.notices.tell(str(failure.error), _TOPIC, error=True)

@@ -1,0 +1,202 @@
+"""Which chat is open, and all that can be done to it. There are no widgets here."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+from PySide6.QtCore import QObject, Signal
+
+from samovar.chats.records import Attachment, Chat, ChatSetup, Message, Role
+from samovar.chats.store import ChatStore
+from samovar.errors import SamovarError
+from samovar.runtime.events import Event, TurnBegan, TurnEnded
+from samovar.runtime.requests import ChatRef, Continue, Regenerate, Send, Turn
+from samovar.ui.bridge import Bridge
+from samovar.ui.chat.turns import LiveTurn, Turns
+
+Branch = tuple[Message, ...]
+
+
+class Conversation(QObject):
+    opened = Signal()  # another chat is on show
+    changed = Signal()  # its id, title or set-up, or whether it is busy
+    branch_changed = Signal()
+    prompt_changed = Signal()  # outside a turn, so the model has something new to read
+    reported = Signal(object)  # an Event of this chat's turn
+    revealed = Signal(object, str)  # a message's id, and the words that were searched for
+
+    def __init__(self, bridge: Bridge, turns: Turns) -> None:
+        super().__init__(bridge)
+        self._bridge = bridge
+        self._turns = turns
+        self.chat: Chat | None = None  # None is the new chat, which has no message yet
+        self.setup = ChatSetup()
+        self.branch: Branch = ()
+        self._latest_turn: LiveTurn | None = None
+        self._new_setup = ChatSetup()
+        self._latest_opening = 0
+        turns.reported.connect(self._follow)
+        bridge.retitled.connect(self.retitle)
+
+    @property
+    def id(self) -> str | None:
+        return self.chat.id if self.chat else None
+
+    @property
+    def ref(self) -> ChatRef:
+        return self.chat.id if self.chat else self.setup
+
+    @property
+    def turn(self) -> LiveTurn | None:
+        """The turn that is running or waiting in this chat."""
+        return self._latest_turn if self._latest_turn in self._turns.live else None
+
+    # Opening
+
+    def open_new(self) -> None:
+        self._latest_opening += 1
+        if self.chat or self.turn:
+            self._show(None, self._new_setup, ())
+
+    def open(
+        self,
+        chat_id: str,
+        message_id: int | None = None,
+        words: str = "",
+        failed: Callable[[SamovarError], None] | None = None,
+    ) -> None:
+        """With `message_id`, on a branch that has that message."""
+        self._latest_opening += 1
+        opening = self._latest_opening
+        may_switch_branch = message_id is not None and not self._turns.of(chat_id)
+
+        def read(store: ChatStore) -> tuple[Chat, Branch]:
+            if message_id is not None and may_switch_branch:
+                branch = store.show_message(message_id)
+            else:
+                branch = store.branch(chat_id)
+            return store.chat(chat_id), branch
+
+        def show(found: tuple[Chat, Branch]) -> None:
+            if opening == self._latest_opening:
+                chat, branch = found
+                if (chat, branch) != (self.chat, self.branch):
+                    self._show(chat, chat.setup, branch)
+                if message_id is not None:
+                    self.revealed.emit(message_id, words)
+
+        self._bridge.query(read, show, failed)
+
+    def refresh(self) -> None:
+        """Catch up with what another process, or an import, did to this chat."""
+        if not self.chat or self.turn:
+            return
+        known = self.chat
+
+        def read(store: ChatStore) -> tuple[Chat, Branch] | None:
+            if known.id not in store.chat_ids():
+                return None
+            chat = store.chat(known.id)
+            return chat, () if chat == known else store.branch(known.id)
+
+        def show(found: tuple[Chat, Branch] | None) -> None:
+            if self.chat is known and not self.turn:
+                if not found:
+                    self.open_new()
+                elif found[0] != known:
+                    self._adopt(*found)
+                    self.prompt_changed.emit()
+
+        self._bridge.query(read, show)
+
+    def _show(self, chat: Chat | None, setup: ChatSetup, branch: Branch) -> None:
+        self.chat, self.setup = chat, setup
+        self._latest_turn = turn = self._turns.of(chat.id) if chat else None
+        self.branch = turn.branch if turn and turn.branch else branch
+        self.opened.emit()
+        self.changed.emit()
+
+    # Turns
+
+    def send(self, text: str, attachments: tuple[Attachment, ...]) -> None:
+        self._start(Send(self.ref, text, attachments))
+        if not self.chat:
+            self._new_setup = ChatSetup()
+
+    def edit(self, message: Message, text: str) -> None:
+        """Either kind of message gets a new version; a question is also answered again."""
+        if message.role is Role.USER:
+            self._start(Send(self.ref, text, message.attachments, replaces=message.id))
+        else:
+            self._switch_branch(lambda s: s.show_message(s.edit_reply(message.id, text).id))
+
+    def regenerate(self, reply_id: int | None = None) -> None:
+        if self.chat and not self.turn:
+            self._start(Regenerate(self.chat.id, reply_id))
+
+    def continue_reply(self) -> None:
+        if self.chat and not self.turn:
+            self._start(Continue(self.chat.id))
+
+    def stop(self) -> None:
+        self._turns.stop(self.turn)
+
+    def _start(self, request: Turn) -> None:
+        self._latest_turn = self._turns.start(request)
+        self.changed.emit()
+
+    def _follow(self, turn: LiveTurn, event: Event) -> None:
+        if turn is not self._latest_turn:
+            if isinstance(event, TurnEnded) and event.chat and event.chat.id == self.id:
+                self.refresh()
+            return
+        if isinstance(event, TurnBegan | TurnEnded):
+            self._adopt(event.chat, event.branch)
+        self.reported.emit(event)
+        if not self.turn:
+            self.changed.emit()
+
+    def _adopt(self, chat: Chat | None, branch: Branch) -> None:
+        self.chat, self.branch = chat, branch
+        self.setup = chat.setup if chat else replace(self.setup, date="")
+        self.changed.emit()
+        self.branch_changed.emit()
+
+    # Other changes
+
+    def show_version(self, message_id: int) -> None:
+        if not self.turn:
+            self._switch_branch(lambda store: store.show_message(message_id))
+
+    def change_setup(self, **changes: Any) -> None:
+        """Takes fields of ChatSetup. They apply from the next turn on."""
+        if (setup := replace(self.setup, **changes)) == self.setup:
+            return
+        self.setup = setup
+        if self.chat:
+            chat_id = self.chat.id
+            self.chat = replace(self.chat, setup=setup)
+            # From the stored set-up, in which the worker may just have pinned the date.
+            self._bridge.query(
+                lambda s: s.set_setup(chat_id, replace(s.chat(chat_id).setup, **changes))
+            )
+        elif not self.turn:
+            self._new_setup = replace(setup, model="")
+        self.changed.emit()
+        self.prompt_changed.emit()
+
+    def retitle(self, chat: Chat) -> None:
+        if self.chat and chat.id == self.chat.id:
+            self.chat = replace(self.chat, title=chat.title, pinned=chat.pinned, folder=chat.folder)
+            self.changed.emit()
+
+    def _switch_branch(self, switch: Callable[[ChatStore], Branch]) -> None:
+        if not (chat_id := self.id):
+            return
+
+        def show(found: tuple[Branch, Chat]) -> None:
+            if self.id == chat_id:
+                self._adopt(found[1], found[0])
+                self.prompt_changed.emit()
+
+        self._bridge.query(lambda store: (switch(store), store.chat(chat_id)), show)

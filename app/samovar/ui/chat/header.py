@@ -1,0 +1,55 @@
+"""The bar above the transcript: the chat's title and its model."""
+
+from PySide6.QtCore import QSize, Qt
+from PySide6.QtGui import QResizeEvent
+from PySide6.QtWidgets import QMenu, QToolButton, QWidget
+
+from samovar.ui.icons import icon_button
+from samovar.ui.theme import styled
+from samovar.ui.widgets import ElidedLabel, row, tooltip, without_mnemonic
+
+HEIGHT = 52
+
+
+class Header(QWidget):
+    def __init__(self) -> None:
+        super().__init__()
+        self._model_name = ""
+        self.show_sidebar = icon_button("sidebar", "Show sidebar")
+        self.new_chat = icon_button("new-chat", "New chat")
+        self.title = ElidedLabel()
+        self.title.setStyleSheet("font-weight: 600; margin-left: 6px")
+        self.model = styled(icon_button("model", "Model"), "quiet")
+        self.model.setIconSize(QSize(16, 16))
+        self.model.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
+        self.model.setMinimumWidth(40)
+        self.settings = icon_button("sliders", "Chat settings")
+        self.more = icon_button("more", "More actions")
+        self.more.setMenu(QMenu(self.more))
+        self.more.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
+
+        left = (self.show_sidebar, self.new_chat, self.title)
+        layout = row(*left, self.model, self.settings, self.more, spacing=2)
+        layout.setStretchFactor(self.title, 1)
+        layout.setContentsMargins(12, 0, 12, 0)
+        self.setLayout(layout)
+        self.setFixedHeight(HEIGHT)
+        self.stand_in_for_sidebar(False)
+
+    def stand_in_for_sidebar(self, needed: bool) -> None:
+        self.show_sidebar.setVisible(needed)
+        self.new_chat.setVisible(needed)
+
+    def show_model(self, name: str, path: str) -> None:
+        self._model_name = name or "Choose a model"
+        self.model.setToolTip(tooltip(path or "Choose a model"))
+        self.model.setAccessibleName(f"Model: {name or 'none'}")
+        self._fit_name()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._fit_name()
+
+    def _fit_name(self) -> None:
+        room = max(self.width() // 3, 100)
+        name = self.fontMetrics().elidedText(self._model_name, Qt.TextElideMode.ElideRight, room)
+        self.model.setText(without_mnemonic(name))

@@ -1,0 +1,98 @@
+"""The widgets of the open chat, kept in step with the Conversation."""
+
+from PySide6.QtWidgets import QStackedWidget, QVBoxLayout, QWidget
+
+from samovar.models.resolve import display_name
+from samovar.paths import Home
+from samovar.runtime.events import Event, ReplyGrew, TurnBegan, ViewCut
+from samovar.runtime.requests import Send
+from samovar.ui.chat.conversation import Conversation
+from samovar.ui.chat.header import Header
+from samovar.ui.chat.welcome import Welcome
+from samovar.ui.composer.composer import Composer
+from samovar.ui.composer.status import StatusLine
+from samovar.ui.notices import Notices
+from samovar.ui.transcript import TranscriptView
+from samovar.ui.widgets import Column
+
+
+class ChatPage(QWidget):
+    def __init__(self, home: Home, conversation: Conversation) -> None:
+        super().__init__()
+        self._conversation = conversation
+        self.header = Header()
+        self.welcome = Welcome(home)
+        self.transcript = TranscriptView()
+        self.notices = Notices()
+        self.composer = Composer()
+        self.status = StatusLine()
+
+        self._middle = QStackedWidget()
+        self._middle.addWidget(self.welcome)
+        self._middle.addWidget(self.transcript)
+        self._foot = Column(top=4, bottom=5)
+        self._foot.body.setSpacing(6)
+        for each in (self.notices, self.composer, self.status):
+            self._foot.body.addWidget(each)
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.setSpacing(0)
+        layout.addWidget(self.header)
+        layout.addWidget(self._middle, 1)
+        layout.addWidget(self._foot)
+
+        conversation.opened.connect(self._open)
+        conversation.changed.connect(self._show_state)
+        conversation.branch_changed.connect(self._update_branch)
+        conversation.reported.connect(self._follow)
+        conversation.revealed.connect(self.transcript.reveal)
+        self.transcript.edited.connect(conversation.edit)
+        self.transcript.regenerate_requested.connect(conversation.regenerate)
+        self.transcript.continue_requested.connect(conversation.continue_reply)
+        self.transcript.version_requested.connect(conversation.show_version)
+        self._show_state()
+
+    def set_zoom(self, zoom: float) -> None:
+        self.transcript.set_zoom(zoom)
+        self.composer.editor.set_zoom(zoom)
+        self._foot.set_zoom(zoom)
+
+    @property
+    def _is_streaming(self) -> bool:
+        turn = self._conversation.turn
+        return bool(turn and turn.branch)
+
+    def _open(self) -> None:
+        self._choose_middle()
+        self.transcript.show_branch(self._conversation.branch, streaming=self._is_streaming)
+        if turn := self._conversation.turn:
+            if turn.reply:
+                self.transcript.grow_reply(turn.reply.text, turn.reply.reasoning)
+            if turn.cut:
+                self.transcript.set_cut(turn.cut)
+
+    def _update_branch(self) -> None:
+        self._choose_middle()
+        self.transcript.update_branch(self._conversation.branch, streaming=self._is_streaming)
+
+    def _choose_middle(self) -> None:
+        self._middle.setCurrentWidget(
+            self.transcript if self._conversation.branch else self.welcome
+        )
+
+    def _show_state(self) -> None:
+        chat, model = self._conversation.chat, self._conversation.setup.model
+        self.header.title.setText(chat.title if chat else "New chat")
+        self.header.show_model(display_name(model) if model else "", model)
+        self.header.more.setEnabled(chat is not None)
+        self.transcript.set_busy(self._conversation.turn is not None)
+
+    def _follow(self, event: Event) -> None:
+        turn = self._conversation.turn
+        match event:
+            case ReplyGrew(text, reasoning):
+                self.transcript.grow_reply(text, reasoning)
+            case ViewCut(cut):
+                self.transcript.set_cut(cut)
+            case TurnBegan() if turn and isinstance(turn.request, Send):
+                self.transcript.scroll_to_end()

@@ -1,0 +1,80 @@
+"""The composer's menu of personas."""
+
+from functools import partial
+
+from PySide6.QtCore import QObject
+
+from samovar.chats.records import Persona
+from samovar.chats.store import ChatStore
+from samovar.ui.bridge import Bridge
+from samovar.ui.chat.conversation import Conversation
+from samovar.ui.composer.composer import Composer
+from samovar.ui.widgets import shortened, without_mnemonic
+
+
+class Personas(QObject):
+    def __init__(self, bridge: Bridge, conversation: Conversation, composer: Composer) -> None:
+        super().__init__(conversation)
+        self._bridge = bridge
+        self._conversation = conversation
+        self._composer = composer
+        self.all: list[Persona] = []
+        self.menu = composer.persona.menu()
+        self.menu.setTitle("&Persona")
+        self.menu.aboutToShow.connect(self._fill_menu)
+        conversation.changed.connect(self._show)
+
+    def reload(self) -> None:
+        self._bridge.query(ChatStore.personas, self._loaded)
+
+    def choose(self, persona: Persona | None) -> None:
+        system, persona_id = (persona.system, persona.id) if persona else ("", None)
+        self._conversation.change_setup(system=system, persona_id=persona_id)
+
+    def manage(self) -> None:
+        from samovar.ui.dialogs.personas import PersonasDialog
+
+        dialog = PersonasDialog(self.all, self._composer.window())
+        dialog.accepted.connect(lambda: self._save(dialog.personas()))
+        dialog.open()
+
+    def _save(self, wanted: list[Persona]) -> None:
+        before = self.all
+
+        def save(store: ChatStore) -> list[Persona]:
+            with store.transaction():
+                for gone in {p.id for p in before} - {p.id for p in wanted}:
+                    store.delete_persona(gone)
+                for persona in wanted:
+                    if not persona.id:
+                        store.create_persona(persona.name, persona.system)
+                    elif persona not in before:
+                        store.update_persona(persona.id, persona.name, persona.system)
+            return store.personas()
+
+        self._bridge.query(save, self._loaded)
+
+    def _loaded(self, personas: list[Persona]) -> None:
+        self.all = personas
+        # A chat keeps the wording that it began with, but the new chat has not begun.
+        if not self._conversation.chat and self._conversation.setup.persona_id:
+            self.choose(self._current())
+        self._show()
+
+    def _current(self) -> Persona | None:
+        return next((p for p in self.all if p.id == self._conversation.setup.persona_id), None)
+
+    def _show(self) -> None:
+        custom = "Custom" if self._conversation.setup.system else ""
+        self._composer.show_persona(persona.name if (persona := self._current()) else custom)
+
+    def _fill_menu(self) -> None:
+        self.menu.clear()
+        current, system = self._current(), self._conversation.setup.system
+        for persona in (None, *self.all):
+            name = without_mnemonic(shortened(persona.name)) if persona else "No persona"
+            action = self.menu.addAction(name, partial(self.choose, persona))
+            action.setCheckable(True)
+            action.setChecked(persona == current if persona else not current and not system)
+        self.menu.addSeparator()
+        self.menu.addAction("Manage Personas…", self.manage)

@@ -1,0 +1,65 @@
+"""The turns that are running or waiting, in any chat."""
+
+from dataclasses import dataclass
+from functools import partial
+
+from PySide6.QtCore import QObject, Signal
+
+from samovar.chats.records import Cut, Message
+from samovar.runtime.events import Done, Event, Failed, ReplyGrew, TurnBegan, TurnEnded, ViewCut
+from samovar.runtime.requests import Stop, Turn
+from samovar.ui.bridge import Bridge
+
+
+@dataclass(eq=False)
+class LiveTurn:
+    """All that is needed to show a turn when the user comes back to its chat."""
+
+    request: Turn
+    chat_id: str | None  # None until a new chat exists, and again if a refusal removes it
+    request_id: int = -1
+    branch: tuple[Message, ...] = ()  # empty until it has begun
+    reply: ReplyGrew | None = None
+    cut: Cut | None = None
+
+
+class Turns(QObject):
+    reported = Signal(object, object)  # LiveTurn, Event
+    changed = Signal()  # which turns are live, or which chats they are in
+    chat_removed = Signal(str)  # by the refusal of its only message
+
+    def __init__(self, bridge: Bridge) -> None:
+        super().__init__(bridge)
+        self._bridge = bridge
+        self.live: list[LiveTurn] = []
+
+    def start(self, request: Turn) -> LiveTurn:
+        turn = LiveTurn(request, request.chat if isinstance(request.chat, str) else None)
+        turn.request_id = self._bridge.submit(request, partial(self._follow, turn))
+        self.live.append(turn)
+        self.changed.emit()
+        return turn
+
+    def stop(self, turn: LiveTurn | None) -> None:
+        if turn:
+            self._bridge.submit(Stop(turn.request_id))
+
+    def of(self, chat_id: str) -> LiveTurn | None:
+        return next((turn for turn in self.live if turn.chat_id == chat_id), None)
+
+    def _follow(self, turn: LiveTurn, event: Event) -> None:
+        match event:
+            case ReplyGrew():
+                turn.reply = event
+            case ViewCut(cut):
+                turn.cut = cut
+            case TurnBegan(chat, branch):
+                turn.chat_id, turn.branch = chat.id, branch
+                self.changed.emit()
+            case TurnEnded(None) if turn.chat_id:
+                self.chat_removed.emit(turn.chat_id)
+                turn.chat_id = None
+        if isinstance(event, TurnEnded | Done | Failed) and turn in self.live:
+            self.live.remove(turn)
+            self.changed.emit()
+        self.reported.emit(turn, event)

@@ -1,0 +1,103 @@
+"""The card that holds the message, its documents, and the switches that apply to it."""
+
+from datetime import date
+
+from PySide6.QtCore import QSize, Qt, Signal
+from PySide6.QtGui import QMouseEvent, QResizeEvent
+from PySide6.QtWidgets import QFrame, QMenu, QToolButton, QVBoxLayout
+
+from samovar.ui import formats
+from samovar.ui.composer.chips import AttachmentChips
+from samovar.ui.composer.editor import MessageEditor
+from samovar.ui.composer.meter import ContextMeter
+from samovar.ui.icons import icon, icon_button
+from samovar.ui.theme import styled
+from samovar.ui.widgets import row, shortened, without_mnemonic
+
+_WIDTH_FOR_WORDS = 540
+
+
+class Composer(QFrame):
+    send_requested = Signal()
+    stop_requested = Signal()
+
+    def __init__(self) -> None:
+        super().__init__()
+        styled(self, "composer")
+        self._busy = False
+        self.editor = MessageEditor()
+        self.editor.submitted.connect(self.send_requested)
+        self.chips = AttachmentChips()
+        self.meter = ContextMeter()
+        self.attach = icon_button("attach", "Attach documents")
+        self.persona = _switch("persona", "Persona", "Choose a persona for this chat")
+        self.persona.setMenu(QMenu(self.persona))
+        self.persona.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
+        self.thinking = _switch("think", "Think", "Let the model reason before it answers")
+        self.thinking.setCheckable(True)
+        self.thinking.hide()
+        self.date = _switch("calendar", "Date", "")
+        self.date.hide()
+        self.send = styled(icon_button("send", "Send"), "send")
+        self.send.clicked.connect(self._send_or_stop)
+        self.setFocusProxy(self.editor)
+
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(10, 10, 10, 8)
+        layout.setSpacing(6)
+        layout.addWidget(self.chips)
+        layout.addWidget(self.editor)
+        switches = row(self.attach, self.persona, self.thinking, self.date, spacing=2)
+        layout.addLayout(row(switches, None, self.meter, self.send, spacing=10))
+        self.show_state(busy=False, can_send=False)
+
+    def show_state(self, *, busy: bool, can_send: bool) -> None:
+        self._busy = busy
+        self.send.setIcon(icon("stop" if busy else "send", "on_accent"))
+        self.send.setAccessibleName("Stop" if busy else "Send")
+        self.send.setToolTip("Stop (Esc)" if busy else "Send (Enter)")
+        self.send.setEnabled(busy or can_send)
+
+    def show_persona(self, name: str) -> None:
+        self.persona.setText(without_mnemonic(shortened(name, 22)) or "Persona")
+        self.persona.setIcon(icon("persona", "accent" if name else "muted"))
+
+    def show_date(self, pinned: date | None) -> None:
+        """The day that the model is told, or None if it is told none."""
+        self.date.setVisible(pinned is not None)
+        if pinned:
+            stale = pinned != date.today()
+            self.date.setText(formats.day(pinned))
+            self.date.setIcon(icon("refresh", "accent") if stale else icon("calendar"))
+            told = f"The model is told that today is {formats.day(pinned)}."
+            advice = " Click to move that to today; the chat is then read again once."
+            self.date.setToolTip(told + advice if stale else told)
+            self.date.setAccessibleDescription(self.date.toolTip())
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        self.editor.setFocus()
+
+    def minimumSizeHint(self) -> QSize:
+        return QSize(0, super().minimumSizeHint().height())
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        styles = Qt.ToolButtonStyle
+        roomy = self.width() >= _WIDTH_FOR_WORDS
+        style = styles.ToolButtonTextBesideIcon if roomy else styles.ToolButtonIconOnly
+        for switch in (self.persona, self.thinking, self.date):
+            switch.setToolButtonStyle(style)
+
+    def _send_or_stop(self) -> None:
+        if self._busy:
+            self.stop_requested.emit()
+        else:
+            self.editor.commit_composition()
+            self.send_requested.emit()
+
+
+def _switch(icon_name: str, name: str, tip: str) -> QToolButton:
+    switch = styled(icon_button(icon_name, name), "quiet")
+    switch.setText(name)
+    switch.setToolTip(tip)
+    switch.setIconSize(QSize(16, 16))
+    return switch

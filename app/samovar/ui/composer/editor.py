@@ -1,0 +1,105 @@
+"""The composer's text field."""
+
+from pathlib import Path
+
+from PySide6.QtCore import QMimeData, Qt, Signal
+from PySide6.QtGui import (
+    QFont,
+    QGuiApplication,
+    QInputMethodEvent,
+    QKeyEvent,
+    QResizeEvent,
+    QTextCursor,
+)
+from PySide6.QtWidgets import QPlainTextEdit
+
+from samovar.ui.theme import styled
+
+_MOST_LINES = 10
+_TEXT_SCALE = 1.1
+
+
+def local_files(data: QMimeData) -> list[Path]:
+    return [Path(url.toLocalFile()) for url in data.urls() if url.isLocalFile()]
+
+
+class MessageEditor(QPlainTextEdit):
+    """Grows with its text. Enter submits, and Shift+Enter starts a new line."""
+
+    submitted = Signal()
+    files_given = Signal(list)  # dropped or pasted paths
+    edit_last_requested = Signal()
+
+    def __init__(self) -> None:
+        super().__init__()
+        styled(self, "bare")
+        self._composing = ""
+        self.setAccessibleName("Message")
+        self.setPlaceholderText("Write a message")
+        self.setTabChangesFocus(True)
+        self.document().documentLayout().documentSizeChanged.connect(self._fit)
+        self.set_zoom(1.0)
+
+    def text(self) -> str:
+        # toPlainText would also turn no-break spaces into spaces.
+        return self.document().toRawText().replace("\u2029", "\n")
+
+    def set_text(self, text: str) -> None:
+        self.setPlainText(text)
+        self.moveCursor(QTextCursor.MoveOperation.End)
+
+    def set_zoom(self, zoom: float) -> None:
+        font = QFont(QGuiApplication.font())
+        font.setPointSizeF(font.pointSizeF() * _TEXT_SCALE * zoom)
+        self.setFont(font)
+        self._fit()
+
+    def inputMethodEvent(self, event: QInputMethodEvent) -> None:
+        self._composing = event.preeditString()
+        super().inputMethodEvent(event)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
+            if self._composing:
+                self.commit_composition()
+            elif event.modifiers() & Qt.KeyboardModifier.ShiftModifier:
+                self.insertPlainText("\n")
+                self.ensureCursorVisible()
+            else:
+                self.submitted.emit()
+        elif event.key() == Qt.Key.Key_Up and self.document().isEmpty() and not self._composing:
+            self.edit_last_requested.emit()
+        else:
+            super().keyPressEvent(event)
+
+    def commit_composition(self) -> None:
+        if self._composing:
+            QGuiApplication.inputMethod().commit()
+        if self._composing:  # not every platform's input method answers that call
+            commit = QInputMethodEvent()
+            commit.setCommitString(self._composing)
+            self.inputMethodEvent(commit)
+
+    def canInsertFromMimeData(self, source: QMimeData) -> bool:
+        return bool(local_files(source)) or super().canInsertFromMimeData(source)
+
+    def insertFromMimeData(self, source: QMimeData) -> None:
+        if files := local_files(source):
+            self.files_given.emit(files)
+        else:
+            super().insertFromMimeData(source)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        self._fit()
+
+    def _fit(self) -> None:
+        # A plain text document measures its height in lines.
+        lines = max(1, round(self.document().size().height()))
+        line = self.fontMetrics().lineSpacing() + 1
+        margins = 2 * round(self.document().documentMargin()) + 2
+        self.setFixedHeight(min(lines, _MOST_LINES) * line + margins)
+        policy = Qt.ScrollBarPolicy
+        self.setVerticalScrollBarPolicy(
+            policy.ScrollBarAsNeeded if lines > _MOST_LINES else policy.ScrollBarAlwaysOff
+        )

@@ -1,0 +1,30 @@
+"""The line under the composer that says what the model is doing."""
+
+from PySide6.QtWidgets import QProgressBar, QWidget
+
+from samovar.ui.theme import styled
+from samovar.ui.widgets import ElidedLabel, row
+
+
+class StatusLine(QWidget):
+    """It keeps its height when it is empty, so that nothing above it jumps."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._text = styled(ElidedLabel(), "caption")
+        self.bar = QProgressBar()
+        self.bar.setAccessibleName("Progress")
+        self.bar.setRange(0, 1000)
+        self.bar.setFixedWidth(96)
+        self.bar.hide()
+        self.setLayout(row(None, self.bar, self._text, None, spacing=8))
+        self.setFixedHeight(self.fontMetrics().height() + 2)
+        self.setAccessibleName("Status")
+
+    def text(self) -> str:
+        return self._text.text()
+
+    def say(self, text: str, share: float | None = None) -> None:
+        self._text.setText(text)
+        self.bar.setVisible(share is not None)
+        self.bar.setValue(round(1000 * (share or 0)))

@@ -1,0 +1,101 @@
+"""Settings of the whole app. Each takes effect at once."""
+
+from PySide6.QtCore import Qt, QUrl, Signal
+from PySide6.QtGui import QDesktopServices
+from PySide6.QtWidgets import QComboBox, QDoubleSpinBox, QProgressBar, QWidget
+from shiboken6 import isValid
+
+from samovar.paths import Home
+from samovar.runtime.requests import StateDisk
+from samovar.state.budget import DEFAULT_BUDGET, Usage
+from samovar.ui.bridge import Bridge
+from samovar.ui.dialogs.base import Dialog
+from samovar.ui.formats import disk_size
+from samovar.ui.theme import Scheme, styled
+from samovar.ui.widgets import ElidedLabel, button, label, row, tooltip
+
+_GB = 10**9
+_SCHEMES = {Scheme.SYSTEM: "Follow the system", Scheme.LIGHT: "Light", Scheme.DARK: "Dark"}
+
+
+class SettingsDialog(Dialog):
+    scheme_chosen = Signal(object)  # Scheme
+
+    def __init__(self, home: Home, bridge: Bridge, scheme: Scheme, parent: QWidget) -> None:
+        super().__init__("Settings", parent)
+        self._bridge = bridge
+        self._usage: Usage | None = None
+        self.scheme = QComboBox()
+        self.scheme.setAccessibleName("Theme")
+        self.scheme.addItems(list(_SCHEMES.values()))
+        self.scheme.setCurrentText(_SCHEMES[scheme])
+        self.use = label("Measuring…", wrap=True)
+        self._bar = QProgressBar()
+        self._bar.setAccessibleName("Share of the budget in use")
+        self._bar.setRange(0, 1000)
+        self.budget = QDoubleSpinBox()
+        self.budget.setAccessibleName("Disk budget")
+        self.budget.setRange(0.1, 10_000)
+        self.budget.setDecimals(1)
+        self.budget.setSuffix(" GB")
+        self.budget.setValue(DEFAULT_BUDGET / _GB)
+        # A smaller budget evicts at once, so it waits for Apply: 50 is typed by way of 5.
+        self.apply = button("Apply")
+        self.apply.setEnabled(False)
+        self.clear = button("Clear saved state")
+        folder = styled(ElidedLabel(str(home.root)), "muted")
+        folder.setToolTip(tooltip(str(home.root)))
+        show_folder = button("Open folder")
+
+        about_state = (
+            "What a model has read stays on disk, so a chat goes on without being read again. "
+            "When the budget is full, the least recently used goes first. No message is lost by it."
+        )
+        self._add_section("Appearance")
+        self.body.addLayout(row(label("Theme"), None, self.scheme))
+        self._add_section("Saved state")
+        self.body.addWidget(label(about_state, "muted", wrap=True))
+        self.body.addWidget(self._bar)
+        self.body.addLayout(row(self.use, self.clear))
+        self.body.addLayout(row(label("Disk budget"), None, self.budget, self.apply))
+        self._add_section("Your data")
+        self.body.addLayout(row(folder, None, show_folder))
+        self.body.addStretch()
+        self.add_buttons(saves=False)
+        self.clear.setFixedWidth(self.clear.sizeHint().width())
+        self.resize(500, self.heightForWidth(500))
+
+        self.scheme.currentIndexChanged.connect(lambda n: self.scheme_chosen.emit([*_SCHEMES][n]))
+        self.budget.valueChanged.connect(self._budget_edited)
+        self.apply.clicked.connect(lambda: self._ask(StateDisk(self._chosen_budget)))
+        self.clear.clicked.connect(lambda: self._ask(StateDisk(clear=True)))
+        show_folder.clicked.connect(
+            lambda: QDesktopServices.openUrl(QUrl.fromLocalFile(str(home.root)))
+        )
+        self._ask(StateDisk())
+
+    @property
+    def _chosen_budget(self) -> int:
+        return round(self.budget.value() * _GB)
+
+    def _add_section(self, title: str) -> None:
+        if self.body.count():
+            self.body.addSpacing(14)
+        self.body.addWidget(label(title, "section"), alignment=Qt.AlignmentFlag.AlignLeft)
+
+    def _budget_edited(self) -> None:
+        self.apply.setEnabled(bool(self._usage and self._usage.budget != self._chosen_budget))
+
+    def _ask(self, request: StateDisk) -> None:
+        self._bridge.call(request, self._show_usage)
+
+    def _show_usage(self, usage: Usage) -> None:
+        if not isValid(self):  # closed in the meantime
+            return
+        self._usage = usage
+        text = f"{disk_size(usage.used)} of {disk_size(usage.allowed)} in use"
+        limited = usage.allowed < usage.budget
+        self.use.setText(f"{text}; free space allows no more" if limited else text)
+        self._bar.setValue(min(1000, 1000 * usage.used // max(usage.allowed, 1)))
+        self.budget.setValue(usage.budget / _GB)
+        self._budget_edited()

@@ -1,0 +1,192 @@
+"""Makes the window's parts, and joins them."""
+
+from PySide6.QtCore import QEvent, QSize, Qt, Signal
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
+from PySide6.QtWidgets import QMainWindow, QMessageBox
+
+from samovar.paths import Home
+from samovar.ui.background import Background
+from samovar.ui.bridge import Bridge, StartWorker
+from samovar.ui.chat.controller import ChatController
+from samovar.ui.chat.conversation import Conversation
+from samovar.ui.chat.page import ChatPage
+from samovar.ui.chat.turns import Turns
+from samovar.ui.composer.editor import local_files
+from samovar.ui.icons import app_icon
+from samovar.ui.menus import Menus
+from samovar.ui.panes import Panes
+from samovar.ui.preferences import ZOOM_STEPS, Preferences
+from samovar.ui.sidebar.finder import Finder
+from samovar.ui.sidebar.organizer import Organizer
+from samovar.ui.sidebar.sidebar import Sidebar
+from samovar.ui.sidebar.trash import Trash
+from samovar.ui.theme import Scheme, Theme
+from samovar.ui.transfer import Transfer
+from samovar.ui.upkeep import Upkeep
+
+_FIRST_SIZE = QSize(1160, 800)
+
+
+class MainWindow(QMainWindow):
+    closed = Signal()
+
+    def __init__(
+        self, home: Home, start_worker: StartWorker, theme: Theme, preferences: Preferences
+    ) -> None:
+        super().__init__()
+        self._home = home
+        self._theme = theme
+        self._preferences = preferences
+        self._was_in_background = False
+        self.bridge = bridge = Bridge(start_worker, self)
+        self.background = background = Background(home, self)
+        self.turns = turns = Turns(bridge)
+        self.conversation = conversation = Conversation(bridge, turns)
+        self.sidebar = sidebar = Sidebar()
+        self.page = page = ChatPage(home, conversation)
+        self.panes = Panes(sidebar, page, preferences)
+        self.chat = ChatController(home, bridge, background, turns, conversation, page)
+        self.organizer = Organizer(bridge, turns, conversation, sidebar)
+        self.finder = Finder(bridge, conversation, sidebar)
+        self.trash = Trash(bridge, turns, conversation, sidebar.model, page.notices)
+        self.transfer = Transfer(background, page.notices, self)
+        self.upkeep = Upkeep(home, bridge, background, page.notices, self)
+        self.menus = Menus(self)
+        self._join()
+
+        self.setCentralWidget(self.panes)
+        self.setWindowTitle("Samovar")
+        self.setAcceptDrops(True)
+        self.setMinimumSize(380, 440)
+        if not self.restoreGeometry(preferences.layout("geometry")):
+            self.resize(self.screen().availableSize().boundedTo(_FIRST_SIZE))
+        page.set_zoom(preferences.zoom)
+        page.composer.setFocus()
+
+    def _join(self) -> None:
+        sidebar, page = self.sidebar, self.page
+        self.bridge.noticed.connect(page.notices.tell)
+        for button in (sidebar.new_chat, page.header.new_chat):
+            button.clicked.connect(self.new_chat)
+        sidebar.settings.clicked.connect(self.open_settings)
+        sidebar.personas.clicked.connect(self.chat.personas.manage)
+        sidebar.search.left.connect(self.focus_composer)
+        sidebar.chats.open_requested.connect(self.focus_composer)
+        sidebar.chats.delete_requested.connect(self.trash.delete)
+        sidebar.hits.chosen.connect(self.panes.show_page)
+        self.trash.changed.connect(self.finder.search)
+        self.transfer.imported.connect(self.catch_up)
+        self.upkeep.restored.connect(self.catch_up)
+        self.conversation.changed.connect(self._remember_open_chat)
+
+    def start(self, model: str = "") -> None:
+        """Opens a new chat with `model` or, with none, the chat that was open last."""
+        self.organizer.reload()
+        self.chat.personas.reload()
+        self.chat.models.find_default()
+        if model:
+            self.chat.models.choose_by_name(model)
+        elif last := self._preferences.text("chat"):
+            self.conversation.open(last, failed=lambda _: None)  # it may have been deleted since
+
+    def summon(self, model: str = "") -> None:
+        """Comes forward, as a second launch asks."""
+        self.setWindowState(self.windowState() & ~Qt.WindowState.WindowMinimized)
+        self.show()
+        self.raise_()
+        self.activateWindow()
+        if model:
+            self.new_chat()
+            self.chat.models.choose_by_name(model)
+
+    def catch_up(self) -> None:
+        """Shows what the command line, an import or a restore has changed."""
+        self.organizer.reload()
+        self.chat.personas.reload()
+        self.conversation.refresh()
+
+    def new_chat(self) -> None:
+        self.conversation.open_new()
+        self.focus_composer()
+
+    def focus_composer(self) -> None:
+        self.panes.show_page()
+        self.page.composer.setFocus()
+
+    def focus_search(self) -> None:
+        self.panes.show_sidebar()
+        self.sidebar.search.setFocus()
+        self.sidebar.search.selectAll()
+
+    def focus_list(self) -> None:
+        self.panes.show_sidebar()
+        self.sidebar.focus_list()
+
+    def set_zoom(self, zoom: float) -> None:
+        self._preferences.set("zoom", str(zoom))
+        self.page.set_zoom(zoom)
+
+    def step_zoom(self, step: int) -> None:
+        position = ZOOM_STEPS.index(self._preferences.zoom) + step
+        if 0 <= position < len(ZOOM_STEPS):
+            self.set_zoom(ZOOM_STEPS[position])
+
+    def set_scheme(self, scheme: Scheme) -> None:
+        self._preferences.set("scheme", scheme.value)
+        self._theme.set_scheme(scheme)
+
+    def open_settings(self) -> None:
+        from samovar.ui.dialogs.settings import SettingsDialog
+
+        dialog = SettingsDialog(self._home, self.bridge, self._theme.scheme, self)
+        dialog.scheme_chosen.connect(self.set_scheme)
+        dialog.open()
+
+    def open_about(self) -> None:
+        from importlib.metadata import version
+
+        box = QMessageBox(self)
+        box.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        box.setWindowTitle("About Samovar")
+        box.setIconPixmap(app_icon().pixmap(64, 64))
+        box.setText(f"Samovar {version('samovar')}")
+        box.setInformativeText(
+            "A chat app for local language models, in which no chat ever goes cold.\n\n"
+            "MIT licence. Built on llama.cpp and Qt for Python."
+        )
+        box.open()
+
+    def _remember_open_chat(self) -> None:
+        self._preferences.set("chat", self.conversation.id or "")
+
+    def changeEvent(self, event: QEvent) -> None:
+        if event.type() == QEvent.Type.ActivationChange:
+            if self.isActiveWindow() and self._was_in_background:
+                self.catch_up()
+            self._was_in_background = not self.isActiveWindow()
+        super().changeEvent(event)
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        if local_files(event.mimeData()):
+            event.setDropAction(Qt.DropAction.CopyAction)  # after a move, the source deletes them
+            event.accept()
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        event.setDropAction(Qt.DropAction.CopyAction)
+        event.accept()
+        self.chat.take_files(local_files(event.mimeData()))
+        self.focus_composer()
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        self._preferences.set("geometry", self.saveGeometry())
+        self.page.composer.editor.commit_composition()
+        self.hide()  # before the worker's last writes
+        self.chat.drafts.save()
+        self.trash.empty()
+        self.transfer.cancel_all()
+        self.upkeep.timer.stop()
+        self.background.close()
+        self.bridge.close()
+        self._preferences.save()
+        event.accept()
+        self.closed.emit()

@@ -1,0 +1,100 @@
+"""What the window has to tell the user, above the composer. Nothing here takes the focus."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from PySide6.QtCore import Qt, QTimer, Signal
+from PySide6.QtGui import QAccessible, QAccessibleAnnouncementEvent
+from PySide6.QtWidgets import QFrame, QVBoxLayout, QWidget
+
+from samovar.errors import SamovarError
+from samovar.ui.icons import icon_button
+from samovar.ui.theme import styled
+from samovar.ui.widgets import button, label, row, shortened
+
+Offer = tuple[str, Callable[[], object]]
+
+_MOST_AT_ONCE = 3
+_BRIEF_MS = 6000
+_LONGEST_TEXT = 600
+
+
+class Banner(QFrame):
+    def __init__(
+        self, text: str, error: bool, offers: Sequence[Offer], dismiss: Callable[[], None]
+    ) -> None:
+        super().__init__()
+        styled(self, "error" if error else "banner")
+        self._message = message = label(wrap=True)
+        self.set_text(text)
+        message.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        message.setMinimumWidth(1)  # a long path must not widen the window
+        self.buttons = {name: button(name) for name, _ in offers}
+        for name, action in offers:
+            self.buttons[name].clicked.connect(partial(self._take, dismiss, action))
+        close = icon_button("close", "Dismiss")
+        close.clicked.connect(dismiss)
+
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(14, 7, 7, 7)
+        beside = len(offers) == 1 and len(offers[0][0]) < 12
+        line = row(message, *(self.buttons.values() if beside else ()), close)
+        line.setStretch(0, 1)
+        layout.addLayout(line)
+        if offers and not beside:
+            layout.addLayout(row(*self.buttons.values(), None))
+            layout.addSpacing(4)
+
+    def set_text(self, text: str) -> None:
+        self.text = text
+        self._message.setText(shortened(text, _LONGEST_TEXT))
+
+    @staticmethod
+    def _take(dismiss: Callable[[], None], action: Callable[[], object], *_: object) -> None:
+        dismiss()
+        action()
+
+
+class Notices(QWidget):
+    """A newer notice on the same `topic` replaces the older."""
+
+    told = Signal()
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.banners: dict[str, Banner] = {}
+        self._layout = QVBoxLayout(self)
+        self._layout.setContentsMargins(0, 0, 0, 0)
+        self._layout.setSpacing(6)
+        self.hide()
+
+    def tell(
+        self,
+        text: str,
+        topic: str = "",
+        offers: Sequence[Offer] = (),
+        *,
+        error: bool = False,
+        brief: bool = False,
+    ) -> None:
+        topic = topic or text
+        self.dismiss(topic)
+        if len(self.banners) == _MOST_AT_ONCE:
+            # One that offers something outlasts those that only tell.
+            self.dismiss(min(self.banners, key=lambda each: bool(self.banners[each].buttons)))
+        banner = self.banners[topic] = Banner(text, error, offers, lambda: self.dismiss(topic))
+        self._layout.addWidget(banner)
+        self.show()
+        self.told.emit()
+        QAccessible.updateAccessibility(QAccessibleAnnouncementEvent(self, text))
+        if brief:
+            QTimer.singleShot(_BRIEF_MS, banner, lambda: self.dismiss(topic))
+
+    def fail(self, error: SamovarError) -> None:
+        self.tell(str(error), error=True)
+
+    def dismiss(self, topic: str) -> None:
+        if banner := self.banners.pop(topic, None):
+            banner.hide()
+            banner.deleteLater()
+            self.setVisible(bool(self.banners))

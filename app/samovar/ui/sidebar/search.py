@@ -1,0 +1,155 @@
+"""The search field, and the hits that take the list's place while it has text."""
+
+from collections.abc import Sequence
+
+from PySide6.QtCore import QEvent, QPointF, QRect, QSize, Qt, Signal
+from PySide6.QtGui import (
+    QColor,
+    QFont,
+    QKeyEvent,
+    QPainter,
+    QTextCharFormat,
+    QTextLayout,
+    QTextOption,
+)
+from PySide6.QtWidgets import (
+    QLineEdit,
+    QListWidget,
+    QStyledItemDelegate,
+    QStyleOptionViewItem,
+)
+
+from samovar.chats.search import LONGEST_QUERY, Hit
+from samovar.ui.icons import icon
+from samovar.ui.sidebar.chat_list import paint_backdrop
+from samovar.ui.sidebar.model import Index
+from samovar.ui.theme import colors
+
+_SNIPPET_LINES = 2
+_PADDING = 7
+
+
+class SearchField(QLineEdit):
+    left = Signal()  # with Escape
+    stepped_down = Signal()
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.setPlaceholderText("Search chats")
+        self.setAccessibleName("Search chats")
+        self.setMaxLength(LONGEST_QUERY)
+        self.addAction(icon("search"), QLineEdit.ActionPosition.LeadingPosition)
+        clear = self.addAction(icon("close"), QLineEdit.ActionPosition.TrailingPosition)
+        clear.setText("Clear the search")
+        clear.setVisible(False)
+        clear.triggered.connect(self.clear)
+        self.textChanged.connect(lambda text: clear.setVisible(bool(text)))
+
+    def event(self, event: QEvent) -> bool:
+        # Escape here must not stop a reply.
+        is_override = event.type() == QEvent.Type.ShortcutOverride
+        if is_override and isinstance(event, QKeyEvent) and event.key() == Qt.Key.Key_Escape:
+            event.accept()
+            return True
+        return super().event(event)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() == Qt.Key.Key_Escape:
+            self.clear()
+            self.left.emit()
+        elif event.key() == Qt.Key.Key_Down:
+            self.stepped_down.emit()
+        else:
+            super().keyPressEvent(event)
+
+
+class HitList(QListWidget):
+    chosen = Signal(object)  # Hit
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.hits: Sequence[Hit] = ()
+        self.opened: Hit | None = None
+        self.setAccessibleName("Search results")
+        self.setItemDelegate(_HitPainter(self))
+        self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.setVerticalScrollMode(QListWidget.ScrollMode.ScrollPerPixel)
+        self.setMouseTracking(True)
+        self.clicked.connect(lambda index: self.choose(index.row()))
+
+    def show_hits(self, hits: Sequence[Hit]) -> None:
+        self.clear()
+        self.hits = hits
+        self.addItems([f"{hit.title}: {hit.snippet}" for hit in hits])
+
+    def choose(self, position: int) -> None:
+        if 0 <= position < len(self.hits):
+            self.opened = self.hits[position]
+            self.viewport().update()
+            self.chosen.emit(self.opened)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
+            self.choose(self.currentRow())
+        else:
+            super().keyPressEvent(event)
+
+
+class _HitPainter(QStyledItemDelegate):
+    def __init__(self, view: HitList) -> None:
+        super().__init__(view)
+        self._view = view
+
+    def sizeHint(self, option: QStyleOptionViewItem, index: Index) -> QSize:
+        hit = self._view.hits[index.row()]
+        lines = 1 if hit.message_id is None else 1 + _SNIPPET_LINES
+        return QSize(0, lines * option.fontMetrics.height() + 2 * _PADDING)
+
+    def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
+        hit, theme = self._view.hits[index.row()], colors()
+        painter.save()
+        area = paint_backdrop(painter, option, hit == self._view.opened)
+        area.adjust(0, _PADDING - 1, 0, 0)
+        painter.setPen(QColor(theme.text))
+        title = option.fontMetrics.elidedText(hit.title, Qt.TextElideMode.ElideRight, area.width())
+        painter.drawText(area, Qt.AlignmentFlag.AlignTop, title)
+        if hit.message_id is not None:
+            painter.setPen(QColor(theme.muted))
+            below = area.adjusted(0, option.fontMetrics.height() + 1, 0, 0)
+            _paint_snippet(painter, below, hit, option.font)
+        painter.restore()
+
+
+def _paint_snippet(painter: QPainter, area: QRect, hit: Hit, font: QFont) -> None:
+    small = QFont(font)
+    small.setPointSizeF(font.pointSizeF() * 0.9)
+    layout = QTextLayout(hit.snippet, small)
+    wrapping = QTextOption()
+    wrapping.setWrapMode(QTextOption.WrapMode.WrapAtWordBoundaryOrAnywhere)
+    layout.setTextOption(wrapping)
+    marked = QTextCharFormat()
+    marked.setForeground(QColor(colors().accent))
+    marked.setFontWeight(QFont.Weight.DemiBold)
+    ranges = []
+    for start, end in hit.marks:
+        each = QTextLayout.FormatRange()
+        each.start = _utf16_length(hit.snippet[:start])
+        each.length = _utf16_length(hit.snippet[start:end])
+        each.format = marked
+        ranges.append(each)
+    layout.setFormats(ranges)
+    layout.beginLayout()
+    top = 0.0
+    for _ in range(_SNIPPET_LINES):
+        if (line := layout.createLine()).isValid():
+            line.setLineWidth(area.width())
+            line.setPosition(QPointF(0, top))
+            top += line.height()
+    layout.endLayout()
+    painter.setClipRect(area)
+    layout.draw(painter, QPointF(area.topLeft()))
+
+
+def _utf16_length(text: str) -> int:
+    return len(text.encode("utf-16-le")) // 2

@@ -1,0 +1,81 @@
+"""The sidebar's widgets."""
+
+from collections.abc import Sequence
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QFrame, QStackedWidget, QVBoxLayout, QWidget
+
+from samovar.chats.search import Hit
+from samovar.ui.chat.header import HEIGHT
+from samovar.ui.icons import icon_button
+from samovar.ui.sidebar.chat_list import ChatList
+from samovar.ui.sidebar.model import ChatListModel
+from samovar.ui.sidebar.search import HitList, SearchField
+from samovar.ui.theme import styled
+from samovar.ui.widgets import button, label, row
+
+
+class Sidebar(QFrame):
+    def __init__(self) -> None:
+        super().__init__()
+        styled(self, "sidebar")
+        self._is_searching = False
+        self.hide_button = icon_button("sidebar", "Hide sidebar")
+        self.new_chat = icon_button("new-chat", "New chat")
+        self.search = SearchField()
+        self.model = ChatListModel()
+        self.model.setParent(self)
+        self.chats = ChatList(self.model)
+        self.hits = HitList()
+        self.empty = label("", "muted", wrap=True)
+        self.empty.setAlignment(Qt.AlignmentFlag.AlignHCenter | Qt.AlignmentFlag.AlignTop)
+        self.empty.setContentsMargins(20, 28, 20, 0)
+        self.personas = button(" Personas", "quiet", "persona")
+        self.settings = button(" Settings", "quiet", "settings")
+
+        top = QWidget()
+        top.setFixedHeight(HEIGHT)
+        brand = row(label("Samovar", "heading"), None, self.hide_button, self.new_chat, spacing=2)
+        brand.setContentsMargins(18, 0, 10, 0)
+        top.setLayout(brand)
+        field = row(self.search)
+        field.setContentsMargins(10, 0, 10, 4)
+        self._lists = QStackedWidget()
+        for each in (self.chats, self.hits, self.empty):
+            self._lists.addWidget(each)
+        foot = row(self.personas, None, self.settings, spacing=0)
+        foot.setContentsMargins(8, 6, 8, 8)
+
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.setSpacing(0)
+        layout.addWidget(top)
+        layout.addLayout(field)
+        layout.addWidget(self._lists, 1)
+        layout.addLayout(foot)
+        self.setMinimumWidth(220)
+
+        self.search.stepped_down.connect(self.focus_list)
+        self.search.returnPressed.connect(lambda: self.hits.choose(0))
+        self.model.modelReset.connect(self._choose_list)
+
+    def show_hits(self, hits: Sequence[Hit] | None) -> None:
+        """None ends the search."""
+        self._is_searching = hits is not None
+        self.hits.show_hits(hits or ())
+        self._choose_list()
+
+    def focus_list(self) -> None:
+        if self._is_searching:
+            self.hits.setCurrentRow(0)
+            self.hits.setFocus()
+        else:
+            self.chats.setFocus()
+
+    def _choose_list(self) -> None:
+        if self._is_searching:
+            self.empty.setText("No chat has those words.")
+            self._lists.setCurrentWidget(self.hits if self.hits.hits else self.empty)
+        else:
+            self.empty.setText("Your chats will be listed here.")
+            self._lists.setCurrentWidget(self.chats if self.model.rows else self.empty)

@@ -1,0 +1,79 @@
+"""One window for each data folder: a second launch brings the first forward."""
+
+import os
+import time
+
+from PySide6.QtCore import QLockFile, QObject, Signal
+from PySide6.QtNetwork import QLocalServer, QLocalSocket
+
+from samovar.errors import SamovarError
+from samovar.paths import Home
+
+_PATIENCE_S = 10.0
+
+
+class SingleInstance(QObject):
+    summoned = Signal(str)  # the model that the second launch named, or ""
+
+    def __init__(self, home: Home) -> None:
+        super().__init__()
+        home.locks.mkdir(mode=0o700, exist_ok=True)
+        self._lock = QLockFile(str(home.locks / "window.lock"))
+        self._lock.setStaleLockTime(0)  # stale only once its process has gone
+        # The socket's name is random, since it lives in a folder that all users can write to.
+        self._address = home.locks / "window.address"
+        self._server = QLocalServer(self)
+        self._server.setSocketOptions(QLocalServer.SocketOption.UserAccessOption)
+        self._server.newConnection.connect(self._accept)
+
+    def claim(self, model: str = "") -> bool:
+        """True if this is the only window. Otherwise the other has been told to come forward."""
+        deadline = time.monotonic() + _PATIENCE_S
+        # The holder of the lock may be just starting, or just quitting.
+        while not self._lock.tryLock(0):
+            if self._lock.error() != QLockFile.LockError.LockFailedError:
+                return True  # a full disk must not keep the app from starting
+            if self._summon(model):
+                return False
+            if time.monotonic() > deadline:
+                raise SamovarError("Samovar is already running, but its window does not answer.")
+            time.sleep(0.05)
+        self._listen()
+        return True
+
+    def release(self) -> None:
+        self._server.close()
+        self._lock.unlock()
+
+    def _published_name(self) -> str:
+        return self._address.read_text() if self._address.exists() else ""
+
+    def _listen(self) -> None:
+        if left_by_a_crash := self._published_name():
+            QLocalServer.removeServer(left_by_a_crash)
+        name = f"samovar-{os.urandom(8).hex()}"
+        self._server.listen(name)
+        self._address.touch(mode=0o600)
+        self._address.write_text(name)
+
+    def _summon(self, model: str) -> bool:
+        socket = QLocalSocket()
+        socket.connectToServer(self._published_name())
+        if not socket.waitForConnected(500):
+            return False
+        socket.write(os.fsencode(model) + b"\0")
+        socket.waitForBytesWritten(500)
+        socket.disconnectFromServer()
+        return True
+
+    def _accept(self) -> None:
+        socket = self._server.nextPendingConnection()
+        received = bytearray()
+
+        def read() -> None:
+            received.extend(socket.readAll().data())
+            if received.endswith(b"\0"):
+                self.summoned.emit(os.fsdecode(bytes(received[:-1])))
+
+        socket.readyRead.connect(read)
+        socket.disconnected.connect(socket.deleteLater)

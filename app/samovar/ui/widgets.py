@@ -1,0 +1,126 @@
+"""Small parts that the window shares. Text given to them is always shown as text."""
+
+import html
+from collections.abc import Callable
+
+from PySide6.QtCore import QSize, Qt
+from PySide6.QtGui import QPainter, QPaintEvent, QResizeEvent
+from PySide6.QtWidgets import (
+    QHBoxLayout,
+    QInputDialog,
+    QLabel,
+    QLayout,
+    QPushButton,
+    QSizePolicy,
+    QVBoxLayout,
+    QWidget,
+)
+
+from samovar.ui.icons import icon
+from samovar.ui.theme import COLUMN_WIDTH, Look, styled
+
+GUTTER = 24
+
+
+def label(text: str = "", look: Look | None = None, *, wrap: bool = False) -> QLabel:
+    made = QLabel()
+    made.setTextFormat(Qt.TextFormat.PlainText)
+    made.setWordWrap(wrap)
+    made.setText(text)
+    return styled(made, look) if look else made
+
+
+def button(text: str, look: Look | None = None, icon_name: str = "") -> QPushButton:
+    made = QPushButton(without_mnemonic(text))
+    made.setAutoDefault(False)
+    made.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+    if icon_name:
+        made.setIcon(icon(icon_name))
+    return styled(made, look) if look else made
+
+
+def without_mnemonic(text: str) -> str:
+    """For buttons and menus, where & marks a shortcut."""
+    return text.replace("&", "&&")
+
+
+def tooltip(text: str) -> str:
+    """Qt guesses whether a tooltip is HTML, so make it HTML."""
+    return f"<p style='white-space: pre-wrap'>{html.escape(text)}</p>"
+
+
+def shortened(text: str, length: int = 40) -> str:
+    return text if len(text) <= length else text[: length - 1].rstrip() + "…"
+
+
+def row(*parts: QWidget | QLayout | None, spacing: int = 6) -> QHBoxLayout:
+    """Side by side, with no margins. None is a stretch."""
+    layout = QHBoxLayout()
+    layout.setContentsMargins(0, 0, 0, 0)
+    layout.setSpacing(spacing)
+    for part in parts:
+        if part is None:
+            layout.addStretch(1)
+        elif isinstance(part, QLayout):
+            layout.addLayout(part)
+        else:
+            layout.addWidget(part)
+    return layout
+
+
+def ask_text(
+    parent: QWidget, title: str, prompt: str, text: str, answered: Callable[[str], object]
+) -> None:
+    """A blank answer counts as Cancel."""
+    dialog = QInputDialog(parent)
+    dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    dialog.setWindowTitle(title)
+    dialog.setLabelText(prompt)
+    dialog.setTextValue(text)
+    dialog.textValueSelected.connect(lambda answer: answer.strip() and answered(answer.strip()))
+    dialog.resize(400, dialog.sizeHint().height())
+    dialog.open()
+
+
+class ElidedLabel(QLabel):
+    """One line that gives way when there is no room."""
+
+    def __init__(self, text: str = "") -> None:
+        super().__init__()
+        self.setTextFormat(Qt.TextFormat.PlainText)
+        self.setText(text)
+
+    def minimumSizeHint(self) -> QSize:
+        return QSize(0, super().minimumSizeHint().height())
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        area = self.contentsRect()
+        text = self.fontMetrics().elidedText(self.text(), Qt.TextElideMode.ElideRight, area.width())
+        with QPainter(self) as painter:
+            painter.setPen(self.palette().windowText().color())
+            painter.drawText(area, self.alignment(), text)
+
+
+class Column(QWidget):
+    """Keeps what is in `body` to the width of the reading column, centred."""
+
+    def __init__(self, top: int = 0, bottom: int = 0) -> None:
+        super().__init__()
+        self._width = COLUMN_WIDTH
+        self._top, self._bottom = top, bottom
+        self.body = QVBoxLayout(self)
+        # The margins follow the width, so they must not hold the window open.
+        self.body.setSizeConstraint(QLayout.SizeConstraint.SetNoConstraint)
+        self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        self._centre()
+
+    def set_zoom(self, zoom: float) -> None:
+        self._width = round(COLUMN_WIDTH * zoom)
+        self._centre()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._centre()
+
+    def _centre(self) -> None:
+        side = max(GUTTER // 2, (self.width() - self._width) // 2)
+        self.body.setContentsMargins(side, self._top, side, self._bottom)
