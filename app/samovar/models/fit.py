@@ -18,6 +18,9 @@ TYPICAL_CHAT = 8192  # tokens: what a verdict is for, unless the model's limit i
 
 _SHORT_CHAT = 1024
 _COMFORTABLE = 0.85  # of free memory
+# As the runtime grows a context and keeps checkpoints. A test holds the two together.
+_FIRST_CAPACITY = 512
+_CHECKPOINTS = 6
 # The engine process itself, and llama.cpp's tables for a vocabulary. Measured: see docs/models.md.
 _PROCESS_BYTES = 30_000_000
 _BYTES_PER_TOKEN = 200
@@ -60,6 +63,8 @@ class Fit:
             f"A chat of {need.tokens:,} tokens needs {format_size(need.total)}, "
             f"and {format_size(self.free)} is free."
         )
+        if self.longest_chat == need.tokens:
+            return text
         if self.longest_chat >= min(_SHORT_CHAT, need.tokens):
             return f"{text} Chats of up to {self.longest_chat:,} tokens fit."
         if largest := comfortable_size(self.free):
@@ -89,14 +94,15 @@ def assess(home: Home, model: LocalModel, free: int | None = None) -> Fit:
     if outcome.failure:
         raise ModelError(f"llama.cpp cannot load {model.name}: {outcome.failure}.")
     free = free_memory() if free is None else free
-    limit = settings.context or model.context or TYPICAL_CHAT
+    trained = dict(settings.overrides).get(f"{model.header.architecture}.context_length")
+    limit = min(filter(None, (int(trained or model.context or TYPICAL_CHAT), settings.context)))
 
     def need(tokens: int) -> Need:
-        return need_for(model.header, outcome.allocations, tokens)
+        return need_for(model.header, outcome.allocations, tokens, limit)
 
     lengths = [*range(256, min(limit, 1 << 24), 256), limit]
     fitting = bisect_left(lengths, True, key=lambda n: need(n).total > free * _COMFORTABLE)
-    judged = need(settings.context or min(limit, TYPICAL_CHAT))
+    judged = need(limit if settings.context else min(limit, TYPICAL_CHAT))
     verdict = _verdict(judged.total, free)
     # Memory follows the chat, so a model that has room for a short one is of some use.
     if verdict is Verdict.TOO_LARGE and need(min(limit, _SHORT_CHAT)).total <= free:
@@ -113,22 +119,35 @@ def quick_verdict(home: Home, model: LocalModel, free: int) -> Verdict:
     return rough_verdict(model.size, free)
 
 
-def need_for(header: Header, allocations: Sequence[Allocation], tokens: int) -> Need:
-    """Between and beyond the sizes that were rehearsed, memory goes in a straight line."""
-    above = bisect_left(allocations, tokens, 1, len(allocations) - 1, key=lambda row: row.tokens)
-    low, high = allocations[above - 1], allocations[above]
-    along = max(0, (tokens - low.tokens) / (high.tokens - low.tokens))
-    state = round(low.state + along * (high.state - low.state))
-    compute = round(low.compute + along * (high.compute - low.compute))
+def need_for(header: Header, allocations: Sequence[Allocation], tokens: int, limit: int) -> Need:
+    """The peak of a chat that grows to `tokens`, turn by turn.
+
+    That is the moment when its context last grows, and the state exists twice.
+    """
+    moved, capacity = 0, min(_FIRST_CAPACITY, limit)
+    while capacity < min(tokens, limit):
+        grown = max(capacity + _FIRST_CAPACITY, capacity * 3 // 2)
+        moved, capacity = capacity, -(-min(grown, limit) // 256) * 256
+    held = _allocation(allocations, capacity)
+    # A window or a recurrent state does not grow. A context holds two, and a checkpoint one.
+    low, high = allocations[-2:]
+    per_token = (high.state - low.state) // (high.tokens - low.tokens)
+    checkpoint = max(0, held.state - per_token * capacity) // 2
+    state = held.state + moved * per_token + _CHECKPOINTS * checkpoint
     vocabulary = sum(
-        header.entries[key].value * cost
-        for key, cost in (
-            ("tokenizer.ggml.tokens", _BYTES_PER_TOKEN),
-            ("tokenizer.ggml.merges", _BYTES_PER_MERGE),
-        )
-        if key in header.entries
+        entry.value * cost
+        for key, cost in (("tokens", _BYTES_PER_TOKEN), ("merges", _BYTES_PER_MERGE))
+        if (entry := header.entries.get(f"tokenizer.ggml.{key}")) and entry.type == "array"
     )
-    return Need(tokens, low.weights, state, compute + vocabulary + _PROCESS_BYTES)
+    return Need(tokens, held.weights, state, held.compute + vocabulary + _PROCESS_BYTES)
+
+
+def _allocation(known: Sequence[Allocation], tokens: int) -> Allocation:
+    """Between and beyond the sizes that were rehearsed, memory goes in a straight line."""
+    above = bisect_left(known, tokens, 1, len(known) - 1, key=lambda row: row.tokens)
+    low, high = known[above - 1], known[above]
+    along = max(0, (tokens - low.tokens) / (high.tokens - low.tokens))
+    return Allocation(*(round(a + along * (b - a)) for a, b in zip(low, high, strict=True)))
 
 
 def rough_verdict(size: int, free: int) -> Verdict:

@@ -8,17 +8,15 @@ from samovar.models.spec import OverrideValue
 
 LONGEST = 127  # bytes that llama.cpp holds, of a key and of a string
 
-# Samovar's engine reads these itself, with any override in force.
-ENGINE_KEYS = {
-    "general.sampling.temp": "float32",
-    "general.sampling.top_k": "int32",
-    "general.sampling.top_p": "float32",
-    "general.sampling.min_p": "float32",
-    "general.sampling.penalty_repeat": "float32",
-}
+SAMPLING = "general.sampling."  # Samovar's engine reads these keys itself, overrides included
+
 # Keys that are read even where a file lacks them. `*` is the architecture.
 _OPTIONAL = {
-    **ENGINE_KEYS,
+    SAMPLING + "temp": "float32",
+    SAMPLING + "top_k": "int32",
+    SAMPLING + "top_p": "float32",
+    SAMPLING + "min_p": "float32",
+    SAMPLING + "penalty_repeat": "float32",
     PRE_TOKENIZER: "string",
     "tokenizer.ggml.add_bos_token": "bool",
     "tokenizer.ggml.add_space_prefix": "bool",

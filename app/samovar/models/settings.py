@@ -9,7 +9,7 @@ from pathlib import Path
 from samovar.errors import ModelError
 from samovar.models.header import Header
 from samovar.models.local_model import LocalModel
-from samovar.models.overrides import ENGINE_KEYS, parse_override
+from samovar.models.overrides import SAMPLING, parse_override
 from samovar.models.preferences import edit_preferences, load_preferences
 from samovar.models.rehearsal import rehearse
 from samovar.models.repairs import Repaired, repair
@@ -55,7 +55,7 @@ def settle(home: Home, model: LocalModel, values: Mapping[str, str]) -> Repaired
             keys = ", ".join(key for key, _ in chosen.overrides)
             raise ModelError(f"{model.name} does not load with {keys} set so: {outcome.failure}.")
         for key, _ in chosen.overrides:
-            if key not in (*outcome.overrides_taken, *ENGINE_KEYS):
+            if key not in outcome.overrides_taken and not key.startswith(SAMPLING):
                 raise ModelError(f"Cannot override {key}: llama.cpp never reads it for this model.")
     return repaired
 

@@ -1,0 +1,86 @@
+"""What the empty app shows: a first model, in one click."""
+
+from functools import partial
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import QFrame, QLabel, QProgressBar, QVBoxLayout, QWidget
+
+from samovar.models.first_model import FIRST_DOWNLOAD_SIZE, FIRST_NAME, fetch_first_model
+from samovar.models.progress import format_size
+from samovar.paths import Home
+from samovar.ui.icons import app_icon
+from samovar.ui.picker.parts import paragraph, say
+from samovar.ui.picker.transfer import State, Transfer
+from samovar.ui.theme import styled
+from samovar.ui.widgets import button, label, row
+
+_WIDTH = 440
+_OFFER = f"{format_size(FIRST_DOWNLOAD_SIZE)} from huggingface.co"
+
+
+class FirstModelOffer(QWidget):
+    chosen = Signal(str)  # the model's path
+    browse_requested = Signal()
+
+    def __init__(self, home: Home, parent: QWidget | None = None) -> None:
+        super().__init__(parent)
+        self.transfer = Transfer(home, partial(fetch_first_model, home), self)
+        self.status = paragraph("caption")
+        self._bar = QProgressBar(textVisible=False)
+        self._bar.setAccessibleName("Download")
+        self.download = button("", "primary")
+        self.stop = button("Stop")
+        self.browse = button("Choose another model…", "quiet")
+
+        offer = styled(QFrame(), "card")
+        offer.setFixedWidth(_WIDTH)
+        inside = QVBoxLayout(offer)
+        inside.setContentsMargins(20, 16, 20, 18)
+        inside.setSpacing(8)
+        about = "Small and quick on any computer. Larger models know more, and are a click away."
+        inside.addWidget(label(FIRST_NAME, "heading"))
+        inside.addWidget(label(about, "muted", wrap=True))
+        inside.addSpacing(4)
+        for part in (self._bar, self.status, self.download, self.stop):
+            inside.addWidget(part)
+
+        emblem = QLabel()
+        emblem.setPixmap(app_icon().pixmap(64, 64))
+        welcome = label("Welcome to Samovar", "title")
+        promise = label("Get a model to start. Your chats never leave this computer.", "muted")
+        layout = QVBoxLayout(self)
+        layout.setSpacing(8)
+        layout.addStretch(2)
+        for each in (emblem, welcome, promise):
+            layout.addWidget(each, alignment=Qt.AlignmentFlag.AlignHCenter)
+        layout.addSpacing(14)
+        layout.addLayout(row(None, offer, None))
+        layout.addLayout(row(None, self.browse, None))
+        layout.addStretch(3)
+        self.setFocusProxy(self.download)
+
+        self.transfer.changed.connect(self._show_state)
+        self.transfer.finished.connect(self.chosen)
+        self.download.clicked.connect(self.transfer.start)
+        self.stop.clicked.connect(self.transfer.stop)
+        self.browse.clicked.connect(self.browse_requested)
+        self._show_state()
+
+    def _show_state(self) -> None:
+        transfer = self.transfer
+        state, step = transfer.state, transfer.step
+        paused = state is State.PAUSED and step is not None
+        if state is State.FAILED:
+            say(self.status, transfer.error, "danger")
+        elif state is State.RUNNING:
+            say(self.status, step.describe() if step else "Asking huggingface.co…", "caption")
+        else:
+            waiting = "Paused. What has arrived is kept." if paused else _OFFER
+            say(self.status, "Stopping…" if state is State.STOPPING else waiting, "caption")
+        self._bar.setVisible(transfer.is_busy or paused)
+        self._bar.setMaximum(1000 if step else 0)
+        self._bar.setValue(round(step.fraction * 1000) if step else 0)
+        self.stop.setVisible(transfer.is_busy)
+        self.download.setVisible(not transfer.is_busy)
+        action = "Resume" if paused else "Download and start"
+        self.download.setText("Try again" if state is State.FAILED else action)

@@ -1,0 +1,111 @@
+"""All about the selected model on this computer."""
+
+from typing import NamedTuple
+
+from PySide6.QtWidgets import QFrame, QVBoxLayout, QWidget
+
+from samovar.errors import SamovarError
+from samovar.models.fit import Fit, assess
+from samovar.models.library import is_own
+from samovar.models.local_model import LocalModel
+from samovar.models.preferences import load_preferences
+from samovar.models.progress import format_size
+from samovar.models.settings import saved_values, settle
+from samovar.models.sources import ADDED
+from samovar.paths import Home
+from samovar.ui.icons import icon_button
+from samovar.ui.picker.memory_bar import MemoryBar
+from samovar.ui.picker.parts import VERDICT_LOOKS, card, paragraph, say
+from samovar.ui.theme import styled
+from samovar.ui.widgets import ElidedLabel, button, row, tooltip
+
+
+class Details(NamedTuple):
+    fit: Fit | None
+    notes: str
+    failure: str
+    own: bool
+    added: bool  # the user added this very file
+
+
+def gather_details(home: Home, model: LocalModel) -> Details:
+    """For another thread."""
+    preferences = load_preferences(home)
+    added = model.source == ADDED and str(model.path) in (*preferences.files, preferences.last_used)
+    fit, notes, failure = None, [], ""
+    if not model.problem:
+        try:
+            repaired = settle(home, model, saved_values(home, model))
+            notes = [*repaired.notes]
+            notes += [f"The file {each.lack}. Samovar will ask." for each in repaired.questions]
+            fit = assess(home, model)
+        except SamovarError as error:
+            failure = str(error)
+    return Details(fit, " ".join(notes), failure, is_own(home, model), added)
+
+
+def facts_of(model: LocalModel) -> str:
+    context = model.context or 0
+    unit = 1000 if context % 1000 == 0 else 1024
+    tokens = f"{context / unit:,.0f}K" if context >= 1024 else str(context)
+    facts = (format_size(model.size), model.header.quantization, context and f"{tokens} context")
+    return " · ".join(fact for fact in facts if fact)
+
+
+class LocalCard(QWidget):
+    def __init__(self) -> None:
+        super().__init__()
+        self.name = paragraph("heading")
+        self._facts = paragraph("muted")
+        self._path = styled(ElidedLabel(), "caption")
+        self.verdict = paragraph()
+        self._bar = MemoryBar()
+        self.advice = paragraph("muted")
+        self.notes = paragraph("caption")
+        self.use = button("Use this model", "primary")
+        self.settings = button("Settings…", icon_name="sliders")
+        self.delete = icon_button("trash", "Delete the file")
+        self.forget = icon_button("close", "Remove from this list, and keep the file")
+
+        frame, layout = card()
+        for part in (self.name, self._facts, self._path):
+            layout.addWidget(part)
+        layout.addSpacing(4)
+        layout.addWidget(styled(QFrame(), "rule"))
+        layout.addSpacing(4)
+        for each in (self.verdict, self._bar, self.advice, self.notes):
+            layout.addWidget(each)
+        layout.addStretch(1)
+        layout.addLayout(row(self.settings, None, self.forget, self.delete))
+        layout.addWidget(self.use)
+        outer = QVBoxLayout(self)
+        outer.setContentsMargins(0, 0, 0, 0)
+        outer.addWidget(frame)
+
+    def show_model(self, model: LocalModel) -> None:
+        say(self.name, model.name)
+        shards = f"{len(model.files)} files" if len(model.files) > 1 else ""
+        say(self._facts, " · ".join(filter(None, (facts_of(model), shards))))
+        self._path.setText(f"{model.source}: {model.path.parent}")
+        self._path.setToolTip(tooltip(str(model.path)))
+        if model.problem:
+            say(self.verdict, "Not usable", "danger")
+        else:
+            say(self.verdict, "Measuring…", "muted")
+        say(self.advice, model.problem and f"This {model.problem}.")
+        for part in (self._bar, self.notes, self.delete, self.forget):
+            part.hide()
+        self.use.setEnabled(not model.problem)
+        self.settings.setEnabled(not model.problem)
+
+    def show_details(self, details: Details) -> None:
+        if fit := details.fit:
+            say(self.verdict, fit.verdict.capitalize(), VERDICT_LOOKS[fit.verdict])
+            say(self.advice, fit.describe())
+            self._bar.show_fit(fit)
+        elif details.failure:
+            say(self.verdict, "Does not load", "danger")
+            say(self.advice, details.failure)
+        say(self.notes, details.notes)
+        self.delete.setVisible(details.own)
+        self.forget.setVisible(details.added and not details.own)

@@ -1,0 +1,135 @@
+"""A model that the user picked, dropped or opened: check it, ask what must be asked, and go on."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QComboBox, QDialog, QFileDialog, QVBoxLayout, QWidget
+
+from samovar.errors import SamovarError
+from samovar.models.library import MODEL_FILE, add_file, find_files
+from samovar.models.local_model import LocalModel
+from samovar.models.repairs import Question
+from samovar.models.resolve import locate, note_used, usable
+from samovar.models.settings import save_values, saved_values, settle
+from samovar.paths import Home
+from samovar.ui.picker.parts import background_for, message_box, paragraph, say
+from samovar.ui.widgets import button, label, row
+
+OnChosen = Callable[[str], object]
+
+_PROMPTS = {
+    Question.PRE_TOKENIZER: "Which family is it built on?",
+    Question.TEMPLATE: "Which prompt format was it trained with?",
+}
+
+
+def is_model_file(path: str | Path) -> bool:
+    """Whether the user means it as a model. It may be a broken one."""
+    name = Path(path).name
+    return bool(MODEL_FILE.fullmatch(name)) or name.endswith(".safetensors")
+
+
+def browse_for_model(home: Home, parent: QWidget, on_chosen: OnChosen) -> None:
+    dialog = QFileDialog(parent, "Open a model", filter="GGUF models (*.gguf);;All files (*)")
+    dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    dialog.setFileMode(QFileDialog.FileMode.ExistingFile)
+    dialog.fileSelected.connect(lambda path: open_model_file(home, path, parent, on_chosen))
+    dialog.open()
+
+
+def open_model_file(home: Home, path: str | Path, parent: QWidget, on_chosen: OnChosen) -> None:
+    """Returns at once. `on_chosen` gets the model's path if and when it is ready for a chat."""
+    background = background_for(home, parent)
+
+    def checked(outcome: tuple[LocalModel, tuple[Question, ...]]) -> None:
+        background.deleteLater()
+        model, questions = outcome
+        if questions:
+            dialog = QuestionDialog(home, model, questions, parent)
+            dialog.accepted.connect(lambda: open_model_file(home, model.path, parent, on_chosen))
+            dialog.open()
+        else:
+            on_chosen(str(model.path))
+
+    def failed(error: SamovarError) -> None:
+        background.deleteLater()
+        message_box(parent, "This model cannot be used", str(error)).open()
+
+    background.run(partial(_check, home, str(path)), checked, failed)
+
+
+def _check(home: Home, path: str) -> tuple[LocalModel, tuple[Question, ...]]:
+    model = usable(locate(home, path))
+    questions = settle(home, model, saved_values(home, model)).questions
+    if not questions:
+        if all(found.path != model.path for found in find_files(home)):
+            add_file(home, model.path)
+        note_used(home, str(model.path))
+    return model, questions
+
+
+class QuestionDialog(QDialog):
+    """Accepted once the answers are saved."""
+
+    def __init__(
+        self, home: Home, model: LocalModel, questions: tuple[Question, ...], parent: QWidget
+    ) -> None:
+        super().__init__(parent)
+        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        self.setWindowTitle("Before the first chat")
+        self._home = home
+        self._model = model
+        self._background = background_for(home, self)
+        self.answers: dict[Question, QComboBox] = {}
+        self.error = paragraph("danger")
+        self.save = button("Continue", "primary")
+        self.save.setDefault(True)
+        self.save.setEnabled(False)
+        cancel = button("Cancel")
+
+        name = paragraph("heading")
+        lacks = " and ".join(question.lack for question in questions)
+        about = (
+            f"This file {lacks}, and its vocabulary does not tell. The page that it came from "
+            "should say. A wrong choice makes replies worse; you can change it in the model's "
+            "settings. The file itself is not changed."
+        )
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(20, 18, 20, 18)
+        layout.setSpacing(8)
+        layout.addWidget(name)
+        layout.addWidget(label(about, "muted", wrap=True))
+        say(name, model.name)
+        for question in questions:
+            choice = self.answers[question] = QComboBox()
+            choice.setAccessibleName(_PROMPTS[question])
+            choice.setPlaceholderText("Choose…")
+            choice.setMaxVisibleItems(12)
+            for value, text in question.choices.items():
+                choice.addItem(text, value)
+            choice.currentIndexChanged.connect(self._enable)
+            layout.addSpacing(6)
+            layout.addWidget(label(_PROMPTS[question]))
+            layout.addWidget(choice)
+        layout.addWidget(self.error)
+        layout.addStretch(1)
+        layout.addSpacing(8)
+        layout.addLayout(row(None, cancel, self.save))
+        self.resize(480, layout.totalHeightForWidth(480))
+
+        self._background.failed.connect(partial(say, self.error))
+        cancel.clicked.connect(self.reject)
+        self.save.clicked.connect(self._save)
+
+    def _enable(self) -> None:
+        self.save.setEnabled(all(each.currentIndex() >= 0 for each in self.answers.values()))
+
+    def _save(self) -> None:
+        home, model = self._home, self._model
+        values = {str(question): each.currentData() for question, each in self.answers.items()}
+        self._background.run(
+            lambda: save_values(home, model, saved_values(home, model) | values),
+            lambda _: self.accept(),
+        )

@@ -1,0 +1,73 @@
+"""Small things that the picker's pages share."""
+
+from PySide6.QtCore import QObject, Qt
+from PySide6.QtWidgets import QFrame, QLabel, QLineEdit, QMessageBox, QVBoxLayout, QWidget
+
+from samovar.models.fit import Verdict
+from samovar.paths import Home
+from samovar.ui.background import Background
+from samovar.ui.icons import icon
+from samovar.ui.theme import Look, styled
+from samovar.ui.widgets import label
+
+CARD_WIDTH = 340
+VERDICT_LOOKS: dict[Verdict, Look] = {
+    Verdict.FITS: "good",
+    Verdict.TIGHT: "warning",
+    Verdict.TOO_LARGE: "danger",
+}
+
+
+def background_for(home: Home, owner: QObject) -> Background:
+    """Its results stop arriving once `owner` is gone."""
+    background = Background(home, owner)
+    owner.destroyed.connect(lambda: background.close())
+    return background
+
+
+def card() -> tuple[QFrame, QVBoxLayout]:
+    frame = styled(QFrame(), "card")
+    frame.setFixedWidth(CARD_WIDTH)
+    layout = QVBoxLayout(frame)
+    layout.setContentsMargins(18, 16, 18, 16)
+    layout.setSpacing(8)
+    return frame, layout
+
+
+def search_field(placeholder: str) -> QLineEdit:
+    field = QLineEdit()
+    field.setPlaceholderText(placeholder)
+    field.setAccessibleName(placeholder)
+    field.setClearButtonEnabled(True)
+    field.addAction(icon("search"), QLineEdit.ActionPosition.LeadingPosition)
+    return field
+
+
+def paragraph(look: Look | None = None) -> QLabel:
+    """Hidden until `say` gives it something."""
+    made = label("", look, wrap=True)
+    made.hide()
+    return made
+
+
+def say(target: QLabel, text: object, look: Look | None = None) -> None:
+    # Qt never breaks a line inside a word, and file names can be one long word.
+    words = [
+        "\u200b".join(word[at : at + 8] for at in range(0, len(word), 8))
+        if len(word) > 32
+        else word
+        for word in str(text or "").split(" ")
+    ]
+    target.setText(" ".join(words))
+    target.setVisible(bool(text))
+    if look:
+        styled(target, look)
+
+
+def message_box(parent: QWidget, title: str, text: str) -> QMessageBox:
+    box = QMessageBox(parent)
+    box.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    box.setWindowTitle(title)
+    box.setTextFormat(Qt.TextFormat.PlainText)
+    box.setText(text)
+    return box

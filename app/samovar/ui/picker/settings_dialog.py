@@ -1,0 +1,172 @@
+"""One model's settings."""
+
+from functools import partial
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QFontDatabase
+from PySide6.QtWidgets import (
+    QComboBox,
+    QDialog,
+    QFormLayout,
+    QPlainTextEdit,
+    QSpinBox,
+    QTabWidget,
+    QVBoxLayout,
+    QWidget,
+)
+
+from samovar.errors import SamovarError
+from samovar.models.header import TEMPLATE
+from samovar.models.local_model import LocalModel
+from samovar.models.settings import CONTEXTS, OVERRIDE, THREADS, save_values, saved_values
+from samovar.models.templates import FORMATS, template_source
+from samovar.paths import Home
+from samovar.ui.picker.metadata_table import MetadataTable
+from samovar.ui.picker.parts import background_for, paragraph, say
+from samovar.ui.widgets import button, label, row
+
+_KV_TYPES = {
+    "": "F16: the most exact",
+    "q8_0": "Q8_0: about half the memory",
+    "q4_0": "Q4_0: under a third, and replies suffer",
+}
+_CUSTOM = "custom"
+
+
+class SettingsDialog(QDialog):
+    """Accepted once the settings are checked and saved."""
+
+    def __init__(self, home: Home, model: LocalModel, parent: QWidget | None = None) -> None:
+        super().__init__(parent)
+        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        self.setWindowTitle("Model settings")
+        self._home = home
+        self._model = model
+        self._background = background_for(home, self)
+
+        self.context = _automatic_number(min(model.context or CONTEXTS[-1], CONTEXTS[-1]), 1024)
+        self.context.setSuffix(" tokens")
+        self.threads = _automatic_number(THREADS[-1], 1)
+        self.kv_type = QComboBox()
+        for value, text in _KV_TYPES.items():
+            self.kv_type.addItem(text, value)
+        self.format = QComboBox()
+        self.format.setMaxVisibleItems(14)
+        self.format.addItem(self._default_template()[0], "")
+        for value, format_ in FORMATS.items():
+            self.format.addItem(format_.label, value)
+        self.format.addItem("Your own", _CUSTOM)
+        self.template = QPlainTextEdit()
+        self.template.setAccessibleName("The template's source")
+        self.template.setTabChangesFocus(True)
+        self.template.setFont(QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont))
+        self.metadata = MetadataTable(model.header)
+        self.error = paragraph("danger")
+        self.save = button("Save", "primary")
+        self.save.setEnabled(False)
+        self.defaults = button("Restore defaults", "quiet", "undo")
+        cancel = button("Cancel")
+
+        self.tabs = QTabWidget()
+        self.tabs.addTab(self._general_page(), "General")
+        self.tabs.addTab(self.metadata, "Metadata")
+        name = paragraph("heading")
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(20, 18, 20, 18)
+        layout.setSpacing(10)
+        layout.addWidget(name)
+        layout.addWidget(self.tabs, 1)
+        layout.addWidget(self.error)
+        layout.addLayout(row(self.defaults, None, cancel, self.save))
+        say(name, model.name)
+        self.resize(720, 560)
+
+        self.format.currentIndexChanged.connect(self._show_template)
+        self.template.modificationChanged.connect(self._template_edited)
+        self.defaults.clicked.connect(lambda: self._show_values({}))
+        cancel.clicked.connect(self.reject)
+        self.save.clicked.connect(self._save)
+        self._background.failed.connect(self._refused)
+        self._background.run(partial(saved_values, home, model), self._show_values)
+
+    def _general_page(self) -> QWidget:
+        page = QWidget()
+        form = QFormLayout(page)
+        form.setContentsMargins(0, 16, 0, 0)
+        form.setHorizontalSpacing(16)
+        form.setVerticalSpacing(10)
+        trained = f"Trained for {self._model.context or 0:,}. Memory grows with the chat."
+        for name, field, hint in (
+            ("Context limit", self.context, trained),
+            ("KV cache", self.kv_type, "After a change, each chat is reread once."),
+            ("Threads", self.threads, "Automatic is one for each fast core."),
+            ("Chat template", self.format, "Edit the text to make your own."),
+        ):
+            field.setFixedWidth(280)
+            field.setAccessibleName(name)
+            form.addRow(name, row(field, label(hint, "caption", wrap=True), spacing=12))
+        form.addRow("", self.template)
+        return page
+
+    def _default_template(self) -> tuple[str, str]:
+        """What it is called, and its source."""
+        header = self._model.header
+        if own := header.get(TEMPLATE, str):
+            return "The file's own", own
+        if name := header.chat_format:
+            return f"Recognized as {name}", template_source(name)
+        return "None", ""
+
+    def _show_values(self, values: dict[str, str]) -> None:
+        for field, key in ((self.context, "context"), (self.threads, "threads")):
+            text = values.get(key, "").strip()
+            field.setValue(min(int(text), field.maximum()) if text.isdecimal() else 0)
+        self.kv_type.setCurrentIndex(max(0, self.kv_type.findData(values.get("kv_type", ""))))
+        template = values.get("template", "")
+        custom = template not in ("", *FORMATS)
+        self.format.setCurrentIndex(self.format.findData(_CUSTOM if custom else template))
+        self._show_template()
+        if custom:
+            self.template.setPlainText(template)
+        overrides = {key: text for key, text in values.items() if key.startswith(OVERRIDE)}
+        self.metadata.show_overrides({k.removeprefix(OVERRIDE): v for k, v in overrides.items()})
+        self.save.setEnabled(True)
+
+    def _show_template(self) -> None:
+        name = self.format.currentData()
+        if name != _CUSTOM:
+            self.template.blockSignals(True)
+            self.template.setPlainText(
+                template_source(name) if name else self._default_template()[1]
+            )
+            self.template.document().setModified(False)
+            self.template.blockSignals(False)
+
+    def _template_edited(self, modified: bool) -> None:
+        if modified:
+            self.format.setCurrentIndex(self.format.findData(_CUSTOM))
+
+    def _save(self) -> None:
+        name = self.format.currentData()
+        values = {
+            "context": str(self.context.value() or ""),
+            "threads": str(self.threads.value() or ""),
+            "kv_type": self.kv_type.currentData(),
+            "template": self.template.toPlainText() if name == _CUSTOM else name,
+            **{OVERRIDE + key: text for key, text in self.metadata.overrides.items()},
+        }
+        self.save.setEnabled(False)
+        save = partial(save_values, self._home, self._model, values)
+        self._background.run(save, lambda _: self.accept())
+
+    def _refused(self, error: SamovarError) -> None:
+        say(self.error, error)
+        self.save.setEnabled(True)
+
+
+def _automatic_number(maximum: int, step: int) -> QSpinBox:
+    field = QSpinBox()
+    field.setRange(0, maximum)
+    field.setSingleStep(step)
+    field.setSpecialValueText("Automatic")
+    return field
