@@ -117,6 +117,8 @@ def _require_unused(path: Path) -> None:
             db.execute("PRAGMA locking_mode = EXCLUSIVE")
             known_version(db, path)
             db.execute("BEGIN EXCLUSIVE")
+    except UnicodeDecodeError:
+        pass
     except sqlite3.Error as error:
         if primary_code(error) == sqlite3.SQLITE_BUSY:
             raise SamovarError(f"{path} is in use. Close Samovar, then restore it.") from error

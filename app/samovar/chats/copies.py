@@ -38,7 +38,7 @@ def remove_leftovers(path: Path) -> None:
 
 def write_backup(database: Database) -> None:
     with scratch(database.path) as new:
-        database.maintain("VACUUM INTO ?", (os.fsencode(new.absolute()),))
+        database.maintain("VACUUM INTO ?", (new.absolute().as_uri(),))
         publish(new, backup_path(database.path))
 
 

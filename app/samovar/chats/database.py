@@ -140,6 +140,8 @@ def explained(path: Path) -> Iterator[None]:
     """Turns the environment's failures into SamovarErrors, and lets bugs through."""
     try:
         yield
+    except UnicodeDecodeError as error:  # SQLite's message quoted a damaged schema
+        raise DamagedDatabaseError(path) from error
     except sqlite3.Error as error:
         code = primary_code(error)
         undecodable = str(error).startswith("Could not decode")  # Python's own, so it has no code
@@ -170,7 +172,7 @@ def disk_full(path: Path) -> DiskFullError:
 
 
 def backup_path(path: Path) -> Path:
-    return path.with_suffix(".backup.db")
+    return path.with_suffix(f".backup{path.suffix}")
 
 
 def connect(path: Path, options: str = "mode=rw") -> sqlite3.Connection:

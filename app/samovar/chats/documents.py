@@ -3,6 +3,7 @@
 import io
 import re
 import stat
+import unicodedata
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -45,7 +46,7 @@ def read_document(path: Path | str) -> Attachment:
         raise DocumentError(f"Cannot read {name}: {error.strerror}.") from error
     if not text.strip():
         raise DocumentError(f"{name} has no text in it.")
-    return Attachment(name, storable(text))
+    return Attachment(name, unicodedata.normalize("NFC", storable(text).replace("\0", "")))
 
 
 def _text_of(path: Path) -> str:
@@ -107,7 +108,7 @@ def _pdf_pages(data: bytes) -> Iterator[str]:
         if len(pages) > MOST_PAGES:
             raise _Refusal(f"has {len(pages):,} pages, and the limit is {MOST_PAGES:,}")
         for number, page in enumerate(pages, 1):
-            text = page.extract_text().replace("\0", "").strip()
+            text = page.extract_text().strip("\0 \t\r\n")
             if len(text) < _STAMP_CHARACTERS and page.images:
                 scanned += 1
                 text = f"{text}\n[Page {number} has an image that was not read.]".lstrip()

@@ -1,6 +1,5 @@
 """Chats as Markdown to read, or as JSON that imports again with every branch."""
 
-import json
 import os
 import re
 import tempfile
@@ -22,10 +21,7 @@ _WINDOWS_DEVICES = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\.|$)", re.IGNOREC
 def export_chat(store: ChatStore, chat_id: str, format: str) -> str:
     with store.database.reading() as db:
         if format == "json":
-            record = portable.to_json(portable.read(db, chat_id), chat_id)
-            text = json.dumps(record, ensure_ascii=False, indent=1)
-            # Only a model's path can hold a surrogate, and this is also how JSON spells one.
-            return text.encode("utf-8", "backslashreplace").decode() + "\n"
+            return portable.to_json(portable.read(db, chat_id), chat_id)
         chat = catalog.read(db, chat_id)
         sections = [f"# {_literal(chat.title)}\n"]
         if chat.setup.system:

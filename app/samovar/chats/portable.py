@@ -1,6 +1,7 @@
 """A chat as it travels between databases and programs, and Samovar's JSON for it."""
 
-from dataclasses import asdict, dataclass, field, replace
+import json
+from dataclasses import dataclass, field, replace
 from datetime import date
 from pathlib import Path
 from sqlite3 import Connection
@@ -72,10 +73,13 @@ def read(db: Connection, chat_id: str) -> PortableChat:
     )
 
 
-def to_json(chat: PortableChat, chat_id: str) -> dict[str, Any]:
-    fields = asdict(chat)
+def to_json(chat: PortableChat, chat_id: str) -> str:
+    fields = dict(vars(chat))
     messages = fields.pop("messages")
-    return {"samovar": FORMAT_VERSION, "id": chat_id, **fields, "messages": messages}
+    record = {"samovar": FORMAT_VERSION, "id": chat_id, **fields, "messages": messages}
+    text = json.dumps(record, ensure_ascii=False, indent=1, default=vars)
+    # Only a model's path can hold a surrogate, and this is also how JSON spells one.
+    return text.encode("utf-8", "backslashreplace").decode() + "\n"
 
 
 def from_json(record: dict[str, Any]) -> PortableChat:

@@ -1,0 +1,61 @@
+"""Ways to fill a store and to look into it."""
+
+import subprocess
+import sys
+import tempfile
+from contextlib import contextmanager
+from pathlib import Path
+
+from samovar.chats.records import ChatSetup, Role
+from samovar.chats.store import ChatStore
+from samovar.paths import Home
+
+PRELUDE = """
+import os, sys
+from samovar.chats.records import *
+from samovar.chats.store import ChatStore
+from samovar.errors import *
+from samovar.paths import Home
+home = Home.locate()
+"""
+
+
+def talk(store, *texts, title="A chat"):
+    """A new chat in which the user and the model take turns. Returns its id."""
+    with store.transaction():
+        chat_id = store.create_chat(ChatSetup(), title).id
+        parent = None
+        for turn, text in enumerate(texts):
+            role = Role.ASSISTANT if turn % 2 else Role.USER
+            parent = store.add_message(chat_id, parent, role, text).id
+    return chat_id
+
+
+def texts(store, chat_id):
+    return [message.text for message in store.branch(chat_id)]
+
+
+def found(store, query):
+    return {hit.chat_id for hit in store.search(query)}
+
+
+def files_holding(home, *needles):
+    """Read by another process, since closing a file here would drop SQLite's locks on it."""
+    script = (
+        "for path in home.root.rglob('*'):\n"
+        "    if path.is_file() and any(n.encode() in path.read_bytes() for n in sys.argv[1:]):\n"
+        "        print(path.name)"
+    )
+    result = subprocess.run(python(script, *needles), capture_output=True, text=True, check=True)
+    return sorted(result.stdout.split())
+
+
+def python(script, *arguments):
+    return [sys.executable, "-c", PRELUDE + script, *arguments]
+
+
+@contextmanager
+def fresh_store():
+    with tempfile.TemporaryDirectory() as folder, ChatStore(Home(Path(folder))) as store:
+        store.database.maintain("PRAGMA synchronous = OFF")
+        yield store
