@@ -13,6 +13,7 @@ from PySide6.QtWidgets import QApplication
 
 from samovar.paths import Home
 from samovar.runtime.worker import Worker
+from samovar.ui.bridge import StartWorker
 from samovar.ui.icons import app_icon
 from samovar.ui.main_window import MainWindow
 from samovar.ui.preferences import Preferences
@@ -33,19 +34,26 @@ def run(home: Home, model: str | None = None) -> int:
     if not instance.claim(model or ""):
         return 0
     try:
-        sys.setswitchinterval(_SWITCH_INTERVAL_S)
-        preferences = Preferences(home)
-        theme = Theme(app, preferences.scheme)
-        app.setWindowIcon(app_icon())
-        window = MainWindow(home, partial(Worker, home), theme, preferences)
+        window = open_window(app, home, partial(Worker, home), model or "")
         instance.summoned.connect(window.summon)
         window.closed.connect(app.exit)
-        window.start(model or "")
-        window.show()
         with _on_termination(window.close):
             return app.exec()
     finally:
         instance.release()
+
+
+def open_window(
+    app: QApplication, home: Home, start_worker: StartWorker, model: str = ""
+) -> MainWindow:
+    sys.setswitchinterval(_SWITCH_INTERVAL_S)
+    preferences = Preferences(home)
+    theme = Theme(app, preferences.scheme)
+    app.setWindowIcon(app_icon())
+    window = MainWindow(home, start_worker, theme, preferences)
+    window.start(model)
+    window.show()
+    return window
 
 
 @contextmanager

@@ -25,7 +25,7 @@ StartWorker = Callable[[Callable[[int, Event], None]], WorkerLike]
 
 
 class Bridge(QObject):
-    """Use it from the Qt thread only. A failure that nobody listens for goes to `failed`."""
+    """Use it from the Qt thread only. What nobody listens for goes to `failed` or `noticed`."""
 
     failed = Signal(object)  # SamovarError
     noticed = Signal(str)
@@ -35,7 +35,7 @@ class Bridge(QObject):
     def __init__(self, start_worker: StartWorker, parent: QObject | None = None) -> None:
         super().__init__(parent)
         self._start_worker = start_worker
-        self._listeners: dict[int, Listener] = {}
+        self._listeners: dict[int, Listener | None] = {}  # of every request under way
         self._held: list[tuple[Request, Listener | None]] = []
         # Queued, so a listener is always registered before its first event is delivered.
         self._arrived.connect(self._deliver, Qt.ConnectionType.QueuedConnection)
@@ -50,8 +50,7 @@ class Bridge(QObject):
             self._held.append((request, listener))
             return NO_REQUEST
         request_id = self._worker.submit(request)
-        if listener:
-            self._listeners[request_id] = listener
+        self._listeners[request_id] = listener
         return request_id
 
     def call(
@@ -64,6 +63,8 @@ class Bridge(QObject):
                 done(cast(T, event.value))
             elif isinstance(event, Failed):
                 (failed or self.failed.emit)(event.error)
+            elif isinstance(event, Notice):
+                self.noticed.emit(event.text)
 
         self.submit(request, listen)
 
@@ -93,11 +94,11 @@ class Bridge(QObject):
         listener = self._listeners.get(request_id)
         if isinstance(event, Done | Failed):
             self._listeners.pop(request_id, None)
-        if isinstance(event, Notice):
-            self.noticed.emit(event.text)
-        elif isinstance(event, Retitled):
+        if isinstance(event, Retitled):
             self.retitled.emit(event.chat)
         elif listener:
             listener(event)
+        elif isinstance(event, Notice):
+            self.noticed.emit(event.text)
         elif isinstance(event, Failed):
             self.failed.emit(event.error)

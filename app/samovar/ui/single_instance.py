@@ -2,8 +2,9 @@
 
 import os
 import time
+from contextlib import suppress
 
-from PySide6.QtCore import QLockFile, QObject, Signal
+from PySide6.QtCore import QCoreApplication, QLockFile, QObject, Signal
 from PySide6.QtNetwork import QLocalServer, QLocalSocket
 
 from samovar.errors import SamovarError
@@ -16,8 +17,9 @@ class SingleInstance(QObject):
     summoned = Signal(str)  # the model that the second launch named, or ""
 
     def __init__(self, home: Home) -> None:
-        super().__init__()
-        home.locks.mkdir(mode=0o700, exist_ok=True)
+        super().__init__(QCoreApplication.instance())
+        with suppress(OSError):
+            home.locks.mkdir(mode=0o700, exist_ok=True)
         self._lock = QLockFile(str(home.locks / "window.lock"))
         self._lock.setStaleLockTime(0)  # stale only once its process has gone
         # The socket's name is random, since it lives in a folder that all users can write to.
@@ -46,15 +48,16 @@ class SingleInstance(QObject):
         self._lock.unlock()
 
     def _published_name(self) -> str:
-        return self._address.read_text() if self._address.exists() else ""
+        return self._address.read_text("ascii", "ignore") if self._address.exists() else ""
 
     def _listen(self) -> None:
         if left_by_a_crash := self._published_name():
             QLocalServer.removeServer(left_by_a_crash)
         name = f"samovar-{os.urandom(8).hex()}"
         self._server.listen(name)
-        self._address.touch(mode=0o600)
-        self._address.write_text(name)
+        with suppress(OSError):  # on a full disk, a second launch only says that one is running
+            self._address.touch(mode=0o600)
+            self._address.write_text(name)
 
     def _summon(self, model: str) -> bool:
         socket = QLocalSocket()

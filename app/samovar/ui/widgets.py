@@ -31,7 +31,7 @@ def label(text: str = "", look: Look | None = None, *, wrap: bool = False) -> QL
 
 
 def button(text: str, look: Look | None = None, icon_name: str = "") -> QPushButton:
-    made = QPushButton(without_mnemonic(text))
+    made = QPushButton(beside_icon(text) if icon_name else without_mnemonic(text))
     made.setAutoDefault(False)
     made.setFocusPolicy(Qt.FocusPolicy.TabFocus)
     if icon_name:
@@ -42,6 +42,11 @@ def button(text: str, look: Look | None = None, icon_name: str = "") -> QPushBut
 def without_mnemonic(text: str) -> str:
     """For buttons and menus, where & marks a shortcut."""
     return text.replace("&", "&&")
+
+
+def beside_icon(text: str) -> str:
+    """A button's text. Style sheets have no property for the gap after its icon."""
+    return f" {without_mnemonic(text)}"
 
 
 def tooltip(text: str) -> str:

@@ -26,9 +26,6 @@ from samovar.ui.composer.status import StatusLine
 from samovar.ui.formats import counted, duration
 from samovar.ui.widgets import shortened
 
-# Fewer are read too quickly for a progress bar to be anything but a flicker.
-_LONG_PROMPT = 96
-
 
 class Activity(QObject):
     def __init__(
@@ -60,7 +57,8 @@ class Activity(QObject):
 
     def _reset(self) -> None:
         self._at_rest = ""
-        self._composer.meter.show_use(None)
+        turn = self._conversation.turn
+        self._composer.meter.show_use(turn.use if turn else None)
         self._show_waiting()
 
     def _show_waiting(self) -> None:
@@ -84,9 +82,9 @@ class Activity(QObject):
             case Progress(Stage.LOADING, done, total):
                 name = shortened(display_name(self._conversation.setup.model))
                 self._status.say(f"Loading {name}…", done / max(total, 1))
-            case Progress(Stage.READING, done, total) if total >= _LONG_PROMPT and done < total:
+            case Progress(Stage.READING, done, total):
                 verb = "Reading" if self._conversation.turn else "Reading ahead"
-                self._status.say(f"{verb}: {done:,} of {total:,} tokens", done / total)
+                self._status.say(f"{verb}: {done:,} of {total:,} tokens", done / max(total, 1))
             case ModelReady():
                 self._models[self._conversation.setup.model] = event
                 self._show_switches()
@@ -99,5 +97,5 @@ class Activity(QObject):
             case TurnBegan():
                 self._at_rest = ""
                 self._show_waiting()
-            case Progress() | ReplyGrew() | TurnEnded() | Done() | Failed():
+            case ReplyGrew() | TurnEnded() | Done() | Failed():
                 self._status.say(self._at_rest)

@@ -10,7 +10,7 @@ from samovar.chats.database import DamagedDatabaseError
 from samovar.chats.records import Role
 from samovar.errors import ModelError
 from samovar.paths import Home
-from samovar.runtime.events import Event, Failed, TurnBegan
+from samovar.runtime.events import Event, Failed, ModelReady, Notice, TurnBegan
 from samovar.ui.background import Background
 from samovar.ui.bridge import Bridge
 from samovar.ui.chat.activity import Activity
@@ -24,6 +24,7 @@ from samovar.ui.chat.read_ahead import ReadAhead
 from samovar.ui.chat.turns import LiveTurn, Turns
 
 _TOPIC = "turn"
+_DRAFT_TOPIC = "draft"
 
 
 class ChatController(QObject):
@@ -62,7 +63,7 @@ class ChatController(QObject):
         self.models.searched.connect(self._show_welcome)
         self.read_ahead.reported.connect(self._follow_read_ahead)
         turns.reported.connect(self._follow_turn)
-        conversation.opened.connect(partial(page.notices.dismiss, _TOPIC))
+        conversation.opened.connect(self._dismiss_notices)
         conversation.changed.connect(self._show_welcome)
         for signal in (conversation.changed, self.drafts.changed, self.documents.changed):
             signal.connect(self._show_send_button)
@@ -111,19 +112,31 @@ class ChatController(QObject):
         self._page.composer.show_state(busy=busy, can_send=self.can_send)
 
     def _show_welcome(self) -> None:
+        if self._conversation.branch:
+            return
         if self._conversation.setup.model:
             self._page.welcome.show_suggestions()
         elif not self.models.is_searching and not self.models.default:
             self._page.welcome.show_offer()
 
+    def _dismiss_notices(self) -> None:
+        for topic in (_TOPIC, _DRAFT_TOPIC):
+            self._page.notices.dismiss(topic)
+
     def _follow_read_ahead(self, event: Event) -> None:
         if isinstance(event, Failed):
             self._tell(event, user_is_waiting=False)
+        elif isinstance(event, ModelReady):  # each reading begins with this
+            self._page.notices.dismiss(_DRAFT_TOPIC)
+        elif isinstance(event, Notice):
+            self._page.notices.tell(event.text, _DRAFT_TOPIC)
 
     def _follow_turn(self, turn: LiveTurn, event: Event) -> None:
         is_on_show = turn.chat_id == self._conversation.id
         if isinstance(event, TurnBegan):
-            self._page.notices.dismiss(_TOPIC)
+            self._dismiss_notices()
+        elif isinstance(event, Notice):
+            self._page.notices.tell(event.text)
         elif isinstance(event, Failed) and is_on_show:
             self._tell(event, user_is_waiting=True)
         elif isinstance(event, Failed):

@@ -9,7 +9,7 @@ from PySide6.QtCore import QObject, Signal
 from samovar.chats.records import Attachment, Chat, ChatSetup, Message, Role
 from samovar.chats.store import ChatStore
 from samovar.errors import SamovarError
-from samovar.runtime.events import Event, TurnBegan, TurnEnded
+from samovar.runtime.events import ContextUse, Event, ModelReady, Resumed, TurnBegan, TurnEnded
 from samovar.runtime.requests import ChatRef, Continue, Regenerate, Send, Turn
 from samovar.ui.bridge import Bridge
 from samovar.ui.chat.turns import LiveTurn, Turns
@@ -152,7 +152,9 @@ class Conversation(QObject):
             return
         if isinstance(event, TurnBegan | TurnEnded):
             self._adopt(event.chat, event.branch)
-        self.reported.emit(event)
+        is_about_model = isinstance(event, ModelReady | ContextUse | Resumed)
+        if not is_about_model or turn.model == self.setup.model:  # it may have changed since
+            self.reported.emit(event)
         if not self.turn:
             self.changed.emit()
 

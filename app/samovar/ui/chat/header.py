@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QMenu, QToolButton, QWidget
 
 from samovar.ui.icons import icon_button
 from samovar.ui.theme import styled
-from samovar.ui.widgets import ElidedLabel, row, tooltip, without_mnemonic
+from samovar.ui.widgets import ElidedLabel, beside_icon, row, tooltip
 
 HEIGHT = 52
 
@@ -52,4 +52,4 @@ class Header(QWidget):
     def _fit_name(self) -> None:
         room = max(self.width() // 3, 100)
         name = self.fontMetrics().elidedText(self._model_name, Qt.TextElideMode.ElideRight, room)
-        self.model.setText(without_mnemonic(name))
+        self.model.setText(beside_icon(name))

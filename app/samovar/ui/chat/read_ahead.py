@@ -4,7 +4,8 @@ from functools import partial
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
-from samovar.runtime.events import Event, Failed, ModelReady, TurnEnded
+from samovar.errors import ModelError
+from samovar.runtime.events import Event, Failed, ModelReady, TurnBegan, TurnEnded
 from samovar.runtime.requests import Prepare
 from samovar.ui.bridge import Bridge
 from samovar.ui.chat.conversation import Conversation
@@ -31,24 +32,31 @@ class ReadAhead(QObject):
         conversation.reported.connect(self._follow_turn)
         drafts.changed.connect(self._wait_for_a_pause)
 
+    @property
+    def is_due(self) -> bool:
+        return self._timer.isActive()
+
     def restart(self) -> None:
         self._latest = None
         self._failed = False
         self._timer.start(0)
 
     def _wait_for_a_pause(self) -> None:
-        if not (self._timer.isActive() and self._timer.interval() == 0):
+        if not (self.is_due and self._timer.interval() == 0) and not self._conversation.turn:
             self._timer.start(PAUSE_MS)
 
     def _follow_turn(self, event: Event) -> None:
-        if isinstance(event, Failed):
-            self._failed = True
+        if isinstance(event, TurnBegan):
+            self._timer.stop()
+        elif isinstance(event, Failed):
+            self._failed = isinstance(event.error, ModelError)
         elif isinstance(event, ModelReady):
             self._failed = False
         elif isinstance(event, TurnEnded):
             # Settling does what a Prepare with no draft would.
             self._latest = Prepare(self._conversation.ref)
-            self._wait_for_a_pause()
+            if self._drafts.current:
+                self._wait_for_a_pause()
 
     def _prepare(self) -> None:
         conversation, draft = self._conversation, self._drafts.current

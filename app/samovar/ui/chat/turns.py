@@ -6,7 +6,16 @@ from functools import partial
 from PySide6.QtCore import QObject, Signal
 
 from samovar.chats.records import Cut, Message
-from samovar.runtime.events import Done, Event, Failed, ReplyGrew, TurnBegan, TurnEnded, ViewCut
+from samovar.runtime.events import (
+    ContextUse,
+    Done,
+    Event,
+    Failed,
+    ReplyGrew,
+    TurnBegan,
+    TurnEnded,
+    ViewCut,
+)
 from samovar.runtime.requests import Stop, Turn
 from samovar.ui.bridge import Bridge
 
@@ -18,9 +27,11 @@ class LiveTurn:
     request: Turn
     chat_id: str | None  # None until a new chat exists, and again if a refusal removes it
     request_id: int = -1
+    model: str = ""
     branch: tuple[Message, ...] = ()  # empty until it has begun
     reply: ReplyGrew | None = None
     cut: Cut | None = None
+    use: ContextUse | None = None
 
 
 class Turns(QObject):
@@ -51,10 +62,12 @@ class Turns(QObject):
         match event:
             case ReplyGrew():
                 turn.reply = event
+            case ContextUse():
+                turn.use = event
             case ViewCut(cut):
                 turn.cut = cut
             case TurnBegan(chat, branch):
-                turn.chat_id, turn.branch = chat.id, branch
+                turn.chat_id, turn.model, turn.branch = chat.id, chat.setup.model, branch
                 self.changed.emit()
             case TurnEnded(None) if turn.chat_id:
                 self.chat_removed.emit(turn.chat_id)

@@ -1,8 +1,9 @@
 """What a chat shows before its first message."""
 
 from functools import partial
+from typing import TYPE_CHECKING
 
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import QSize, Qt, Signal
 from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QGridLayout, QLabel, QScrollArea, QVBoxLayout, QWidget
 
@@ -11,7 +12,14 @@ from samovar.ui.icons import app_icon
 from samovar.ui.theme import styled
 from samovar.ui.widgets import GUTTER, button, label
 
+if TYPE_CHECKING:
+    from samovar.ui.picker import FirstModelOffer
+
 _WIDEST = 540
+_LEAD = (
+    "Ask anything, or drop in a document. The model reads it once, "
+    "and has it ready whenever you come back."
+)
 
 # An icon, a button's words, and the message. Even the smallest model can do these.
 SUGGESTIONS = (
@@ -20,6 +28,54 @@ SUGGESTIONS = (
     ("edit", "Draft a thank-you note", "Draft a short note to thank a neighbour for their help."),
     ("calendar", "Plan a weekend walk", "Make a short packing list for a weekend walk."),
 )
+
+
+class Suggestions(QWidget):
+    chosen = Signal(str)
+
+    def __init__(self) -> None:
+        super().__init__()
+        mark = QLabel()
+        mark.setPixmap(app_icon().pixmap(56, 56))
+        title = label("What is on your mind?", "title", wrap=True)
+        lead = label(_LEAD, "muted", wrap=True)
+        self.cards = []
+        for icon_name, words, message in SUGGESTIONS:
+            card = button(f" {words}", "chip", icon_name)
+            card.setStyleSheet("text-align: left; padding: 11px 14px; border-radius: 12px")
+            card.setToolTip(message)
+            card.clicked.connect(partial(self._choose, message))
+            self.cards.append(card)
+        self._grid = QGridLayout()
+        self._grid.setSpacing(8)
+        self._arrange_cards(2)
+
+        self._layout = QVBoxLayout(self)
+        self._layout.setSpacing(8)
+        self._layout.addStretch()
+        for each in (mark, title, lead):
+            each.setAlignment(Qt.AlignmentFlag.AlignCenter)
+            self._layout.addWidget(each)
+        self._layout.addSpacing(18)
+        self._layout.addLayout(self._grid)
+        self._layout.addStretch()
+
+    def minimumSizeHint(self) -> QSize:
+        return QSize(0, super().minimumSizeHint().height())
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        side = max(GUTTER, (self.width() - _WIDEST) // 2)
+        self._layout.setContentsMargins(side, 0, side, 8)
+        needed = 2 * max(card.sizeHint().width() for card in self.cards) + GUTTER
+        self._arrange_cards(2 if self.width() - 2 * side >= needed else 1)
+
+    def _arrange_cards(self, columns: int) -> None:
+        for position, card in enumerate(self.cards):
+            self._grid.removeWidget(card)
+            self._grid.addWidget(card, *divmod(position, columns))
+
+    def _choose(self, message: str, *_: object) -> None:
+        self.chosen.emit(message)
 
 
 class Welcome(QScrollArea):
@@ -33,76 +89,28 @@ class Welcome(QScrollArea):
         super().__init__()
         styled(self, "bare")
         self._home = home
-        self.offer: QWidget | None = None
+        self.suggestions: Suggestions | None = None
+        self.offer: FirstModelOffer | None = None
         self.setWidgetResizable(True)
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
 
-        mark = QLabel()
-        mark.setPixmap(app_icon().pixmap(56, 56))
-        self._title = label("", "title", wrap=True)
-        self._lead = label("", "muted", wrap=True)
-        self.suggestions = []
-        self._cards = QWidget()
-        self._grid = QGridLayout(self._cards)
-        self._grid.setContentsMargins(0, 0, 0, 0)
-        self._grid.setSpacing(8)
-        for icon_name, words, message in SUGGESTIONS:
-            card = button(f"  {words}", "chip", icon_name)
-            card.setStyleSheet("text-align: left; padding: 11px 14px; border-radius: 12px")
-            card.setToolTip(message)
-            card.clicked.connect(partial(self._suggest, message))
-            self.suggestions.append(card)
-        self._arrange_cards(2)
-
-        body = QWidget()
-        self._layout = QVBoxLayout(body)
-        self._layout.setSpacing(8)
-        self._layout.addStretch(3)
-        for each in (mark, self._title, self._lead):
-            each.setAlignment(Qt.AlignmentFlag.AlignCenter)
-            self._layout.addWidget(each)
-        self._layout.addSpacing(18)
-        self._layout.addWidget(self._cards)
-        self._layout.addStretch(3)
-        self.setWidget(body)
-        body.setAutoFillBackground(False)
-        self._cards.hide()
-
     def show_suggestions(self) -> None:
-        self._title.setText("What is on your mind?")
-        self._lead.setText(
-            "Ask anything, or drop in a document. The model reads it once, "
-            "and has it ready whenever you come back."
-        )
-        self._cards.show()
-        if self.offer:
-            self.offer.hide()
+        if not self.suggestions:
+            self.suggestions = Suggestions()
+            self.suggestions.chosen.connect(self.suggested)
+        self._show(self.suggestions)
 
     def show_offer(self) -> None:
         from samovar.ui.picker import FirstModelOffer
 
-        self._title.setText("Welcome to Samovar")
-        self._lead.setText("Chat with models that run on this computer. Your words stay here.")
-        self._cards.hide()
         if not self.offer:
-            self.offer = offer = FirstModelOffer(self._home)
-            offer.chosen.connect(self.model_chosen)
-            offer.browse_requested.connect(self.picker_requested)
-            self._layout.insertWidget(self._layout.indexOf(self._cards), offer)
-        self.offer.show()
+            self.offer = FirstModelOffer(self._home)
+            self.offer.chosen.connect(self.model_chosen)
+            self.offer.browse_requested.connect(self.picker_requested)
+        self._show(self.offer)
 
-    def resizeEvent(self, event: QResizeEvent) -> None:
-        side = max(GUTTER, (self.width() - _WIDEST) // 2)
-        self._layout.setContentsMargins(side, 0, side, 0)
-        needed = 2 * max(card.sizeHint().width() for card in self.suggestions) + GUTTER
-        self._arrange_cards(2 if self.width() - 2 * side >= needed else 1)
-        super().resizeEvent(event)
-
-    def _arrange_cards(self, columns: int) -> None:
-        for position, card in enumerate(self.suggestions):
-            self._grid.removeWidget(card)
-            self._grid.addWidget(card, *divmod(position, columns))
-
-    def _suggest(self, message: str, *_: object) -> None:
-        self.suggested.emit(message)
+    def _show(self, content: QWidget) -> None:
+        if content is not self.widget():
+            self.takeWidget()  # or it would be deleted, and a download with it
+            self.setWidget(content)

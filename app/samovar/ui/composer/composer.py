@@ -12,7 +12,7 @@ from samovar.ui.composer.editor import MessageEditor
 from samovar.ui.composer.meter import ContextMeter
 from samovar.ui.icons import icon, icon_button
 from samovar.ui.theme import styled
-from samovar.ui.widgets import row, shortened, without_mnemonic
+from samovar.ui.widgets import beside_icon, row, shortened
 
 _WIDTH_FOR_WORDS = 540
 
@@ -59,7 +59,7 @@ class Composer(QFrame):
         self.send.setEnabled(busy or can_send)
 
     def show_persona(self, name: str) -> None:
-        self.persona.setText(without_mnemonic(shortened(name, 22)) or "Persona")
+        self.persona.setText(beside_icon(shortened(name, 22) or "Persona"))
         self.persona.setIcon(icon("persona", "accent" if name else "muted"))
 
     def show_date(self, pinned: date | None) -> None:
@@ -67,7 +67,7 @@ class Composer(QFrame):
         self.date.setVisible(pinned is not None)
         if pinned:
             stale = pinned != date.today()
-            self.date.setText(formats.day(pinned))
+            self.date.setText(beside_icon(formats.day(pinned)))
             self.date.setIcon(icon("refresh", "accent") if stale else icon("calendar"))
             told = f"The model is told that today is {formats.day(pinned)}."
             advice = " Click to move that to today; the chat is then read again once."
@@ -97,7 +97,7 @@ class Composer(QFrame):
 
 def _switch(icon_name: str, name: str, tip: str) -> QToolButton:
     switch = styled(icon_button(icon_name, name), "quiet")
-    switch.setText(name)
+    switch.setText(beside_icon(name))
     switch.setToolTip(tip)
     switch.setIconSize(QSize(16, 16))
     return switch

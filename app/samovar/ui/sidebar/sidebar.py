@@ -30,8 +30,8 @@ class Sidebar(QFrame):
         self.empty = label("", "muted", wrap=True)
         self.empty.setAlignment(Qt.AlignmentFlag.AlignHCenter | Qt.AlignmentFlag.AlignTop)
         self.empty.setContentsMargins(20, 28, 20, 0)
-        self.personas = button(" Personas", "quiet", "persona")
-        self.settings = button(" Settings", "quiet", "settings")
+        self.personas = button("Personas", "quiet", "persona")
+        self.settings = button("Settings", "quiet", "settings")
 
         top = QWidget()
         top.setFixedHeight(HEIGHT)
