@@ -1,5 +1,7 @@
 """Follows a text as it grows, and parses each finished line once."""
 
+from copy import copy
+
 from samovar.ui.markdown.blocks import LONGEST_BLOCK, Block
 from samovar.ui.markdown.scanner import PlainScanner, Scanner
 
@@ -11,6 +13,11 @@ class Reader:
         self._final = 0  # how many of the blocks no further text can change
         self._unfinished = ""
         self._joined = False
+
+    def fork(self) -> "Reader":
+        other = copy(self)
+        other.blocks, other._scanner = list(self.blocks), self._scanner.fork()
+        return other
 
     def feed(self, more: str) -> int:
         """Append text. Returns how many of the blocks that were there before are unchanged."""

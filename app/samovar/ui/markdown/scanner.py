@@ -21,6 +21,7 @@ _HEADING = re.compile(r"(#{1,6})(?:[ \t]+|$)")
 _RULE = re.compile(r"([-*_])(?:[ \t]*\1){2,}")
 _UNDERLINE = re.compile(r"={3,}|-{3,}")
 _DASHES = re.compile(r"(?=.*-)(?=.*\|)[-|: ]+")
+_MOST_COLUMNS = 50  # Qt takes seconds to lay out hundreds
 _MATH_OPENING = re.compile(r"\$\$|\\\[|\\begin\{")
 _MATH_CLOSING = {"$$": "$$", "\\[": "\\]", "\\begin{": "\\end{"}
 
@@ -66,7 +67,8 @@ class Scanner:
         if not joined:
             self._read(line)
         elif self._code:
-            self._emit(Block(Kind.CODE, (Span(line),), opens=False, joined=True))
+            self._emit(Block(Kind.CODE, (Span(line),), opens=not self._code.begun, joined=True))
+            self._code = self._code._replace(begun=True)
         else:
             self._close_leaf()
             self._prose, self._joined = (line.strip(),), True
@@ -98,8 +100,16 @@ class Scanner:
                 if not (quote := _QUOTE.match(rest)):
                     return rest, depth
                 rest = rest[quote.end() :]
-            elif _indent(rest) >= container.content_at or _nearly_inside(container, rest):
+            elif _indent(rest) >= container.content_at or not rest.strip():
                 rest = _dedent(rest, container.content_at)
+            elif not self._code and _nearly_inside(container, rest):
+                narrower = container._replace(content_at=_indent(rest))
+                self._containers = (
+                    *self._containers[:depth],
+                    narrower,
+                    *self._containers[depth + 1 :],
+                )
+                rest = rest.lstrip()
             else:
                 return rest, depth
         return rest, len(self._containers)
@@ -146,7 +156,8 @@ class Scanner:
         if not self._prose:
             return False
         heading = self._prose[-1]
-        if _DASHES.fullmatch(text) and self._inline.is_table(heading, text):
+        narrow = text.count("|") <= _MOST_COLUMNS + 1
+        if narrow and _DASHES.fullmatch(text) and self._inline.is_table(heading, text):
             self._prose = self._prose[:-1]
             self._close_leaf()
             self._dashes = text
@@ -275,8 +286,6 @@ class Scanner:
 def _nearly_inside(item: _Container, line: str) -> bool:
     """Models indent by two under "1.", where CommonMark wants three."""
     text = line.strip()
-    if not text:
-        return True
     inner = _ITEM.match(text)
     begins = (inner and not inner["number"]) or _FENCE.match(text)
     return item.typed is not None and bool(begins) and _indent(line) >= item.sign_at + 2

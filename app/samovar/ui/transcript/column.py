@@ -6,13 +6,17 @@ of the other rows can be guesses, and can change, without moving what is being r
 
 from bisect import bisect_right
 from itertools import accumulate
+from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QPoint, QRect, Qt, QTimer, Signal
+from PySide6.QtCore import QCoreApplication, QEvent, QPoint, QRect, Qt, QTimer, Signal
 from PySide6.QtGui import QColor, QPainter, QPaintEvent, QResizeEvent, QShowEvent, QWheelEvent
 from PySide6.QtWidgets import QAbstractScrollArea, QWidget
 
 from samovar.ui.theme import COLUMN_WIDTH, colors, styled
-from samovar.ui.transcript.row import GUTTER, MessageRow
+from samovar.ui.transcript.shared import GUTTER
+
+if TYPE_CHECKING:
+    from samovar.ui.transcript.row import MessageRow
 
 _SIDE_MARGIN = 24
 _END_MARGIN = 14
@@ -39,7 +43,7 @@ class Column(QAbstractScrollArea):
         self._timer = QTimer(self, singleShot=True, interval=0)
         self._timer.timeout.connect(self.arrange)
 
-    def make_row(self, index: int) -> MessageRow:
+    def make_row(self, index: int) -> "MessageRow":
         raise NotImplementedError
 
     def replace_from(self, index: int, guessed_heights: list[int]) -> None:
@@ -49,7 +53,7 @@ class Column(QAbstractScrollArea):
         if self._anchor[0] >= len(self._heights):
             self.following = True
 
-    def row(self, index: int) -> MessageRow:
+    def row(self, index: int) -> "MessageRow":
         if index not in self.rows:
             self.rows[index] = row = self.make_row(index)
             row.resized.connect(self.arrange_soon)
@@ -142,6 +146,9 @@ class Column(QAbstractScrollArea):
         left = (self.width() - width) // 2
         shown = next((i for i in tops if not self.rows[i].isHidden()), None)
         if shown is not None and (shift := tops[shown] - self.rows[shown].y()):
+            if self.following and not any(self.rows[i].isHidden() for i in tops):
+                # Qt moves no pixels while any await painting; it would paint them all instead.
+                QCoreApplication.sendPostedEvents(self.window(), QEvent.Type.UpdateRequest)
             self.viewport().scroll(0, shift)
         first = min(tops, default=0)
         for index, row in list(self.rows.items()):
@@ -176,6 +183,7 @@ class Column(QAbstractScrollArea):
         bar.setSingleStep(28)
         bar.setValue(_END_MARGIN + sum(self._heights[:first]) - tops.get(first, _END_MARGIN))
         bar.setEnabled(bar.maximum() > 0)
+        self.following = bar.value() == bar.maximum()
 
     def scrollContentsBy(self, dx: int, dy: int) -> None:
         if self._arranging or not self._heights:

@@ -1,24 +1,18 @@
 """A text as a QTextDocument, which catches up with it in short slices of time."""
 
 from enum import Enum, auto
-from functools import cached_property
 from time import perf_counter
-from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject, QTimer, Signal
 from PySide6.QtGui import QTextDocument, QTextOption
 
-from samovar.ui.markdown.blocks import Kind
+from samovar.ui.markdown.blocks import Block, Kind, code_of
 from samovar.ui.markdown.reader import Reader
 from samovar.ui.markdown.scanner import PlainScanner, Scanner
 from samovar.ui.transcript.colouring import Colourist
 from samovar.ui.transcript.formulas import Formulas
-from samovar.ui.transcript.style import TextStyle
-from samovar.ui.transcript.typesetter import Typesetter
-from samovar.ui.transcript.writer import Writer
-
-if TYPE_CHECKING:
-    from samovar.ui.markdown.inline import InlineParser
+from samovar.ui.transcript.shared import Press
+from samovar.ui.transcript.writer import Fence, Writer
 
 _SLICE_SECONDS = 0.008
 _SLICE_CHARACTERS = 1500
@@ -28,20 +22,6 @@ class Voice(Enum):
     USER = auto()  # shown as typed
     REPLY = auto()
     REASONING = auto()
-
-
-class Press:
-    """What all the texts of a transcript share."""
-
-    def __init__(self, style: TextStyle, typesetter: Typesetter) -> None:
-        self.style = style
-        self.typesetter = typesetter
-
-    @cached_property
-    def inline(self) -> "InlineParser":
-        from samovar.ui.markdown.inline import InlineParser
-
-        return InlineParser()
 
 
 class MessageDocument(QTextDocument):
@@ -80,6 +60,17 @@ class MessageDocument(QTextDocument):
         if len(source) != len(self.source) or growing != self._growing:
             self.source, self._growing = source, growing
             self._work()
+
+    def code(self, fence: Fence, whole: str) -> str:
+        """All of a fence, even if it runs on into a part of `whole` that is not on show."""
+        reader, read, end = self._reader.fork(), self._read, fence.end
+        while read < len(whole) and end >= len(reader.blocks) - 1:
+            kept = reader.feed(whole[read : read + _SLICE_CHARACTERS])
+            read += _SLICE_CHARACTERS
+            end = max(fence.start + 1, min(end, kept))
+            while end < len(reader.blocks) and _continues_code(reader.blocks[end]):
+                end += 1
+        return code_of(reader.blocks[fence.start : end])
 
     def loadResource(self, kind: int, name: object) -> None:
         """Formulas are added as they are drawn. Nothing is ever fetched or read."""
@@ -129,3 +120,7 @@ class MessageDocument(QTextDocument):
             frame.setTopMargin(self._style.code_header if code else 0)
             self.rootFrame().setFrameFormat(frame)
         self.size()  # lay it out now, on this slice's time
+
+
+def _continues_code(block: Block) -> bool:
+    return block.kind is Kind.CODE and not block.opens

@@ -2,11 +2,12 @@
 
 import html
 
-from PySide6.QtCore import QObject, Qt, Signal
+from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QWidget
 
 from samovar.chats.records import Finish, Message, ReplyStats, Role
 from samovar.ui.transcript.controls import ROW_HEIGHT, Action, Caption, CopyButton
+from samovar.ui.transcript.shared import Requests
 
 _MIDDLE = Qt.AlignmentFlag.AlignVCenter
 _ENDINGS = {
@@ -14,15 +15,6 @@ _ENDINGS = {
     Finish.LENGTH: "Reached the length limit",
     Finish.INTERRUPTED: "Interrupted",
 }
-
-
-class Requests(QObject):
-    """What the reader asks for, from any message."""
-
-    edited = Signal(object, str)
-    regenerate = Signal(object)
-    go_on = Signal()
-    version = Signal(object)
 
 
 class Footer(QWidget):

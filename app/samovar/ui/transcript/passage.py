@@ -8,7 +8,8 @@ from PySide6.QtWidgets import QWidget
 
 from samovar.ui.icons import icon
 from samovar.ui.transcript.controls import ROW_HEIGHT, Action, Caption
-from samovar.ui.transcript.document import Press, Voice
+from samovar.ui.transcript.document import Voice
+from samovar.ui.transcript.shared import Press
 from samovar.ui.transcript.text import MessageText
 
 # Characters and lines shown at first. Each new width lays all of them out again.
@@ -24,6 +25,7 @@ class Passage(QWidget):
 
     def __init__(self, parent: QWidget, press: Press, voice: Voice) -> None:
         super().__init__(parent)
+        self.setAttribute(Qt.WidgetAttribute.WA_StaticContents)
         self.text = MessageText(self, press, voice)
         self.text.resized.connect(self.resized)
         self._fold = _QUESTION_FOLD if voice is Voice.USER else _REPLY_FOLD
@@ -48,7 +50,7 @@ class Passage(QWidget):
             if left <= 0 and self._more.hasFocus():
                 self.text.setFocus()
             self._more.setVisible(left > 0)
-        self.text.show_text(text[: self._shown], growing, afresh)
+        self.text.show_text(text, self._shown, growing, afresh)
 
     def unfold_to(self, position: int) -> None:
         if position >= self._shown - 100:

@@ -2,7 +2,7 @@
 
 import html
 from collections.abc import Callable
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
 from PySide6.QtCore import QEvent, QPoint, QRect, QRectF, Qt, Signal
 from PySide6.QtGui import QColor, QEnterEvent, QPainter, QPaintEvent, QPen
@@ -11,25 +11,15 @@ from PySide6.QtWidgets import QWidget
 from samovar.chats.records import Attachment, Message, Role
 from samovar.ui.theme import styled
 from samovar.ui.transcript.controls import ROW_HEIGHT, Action, Caption, Waiting
-from samovar.ui.transcript.document import Press, Voice
+from samovar.ui.transcript.document import Voice
 from samovar.ui.transcript.editor import Editor
-from samovar.ui.transcript.footer import Footer, Requests, ending
+from samovar.ui.transcript.footer import Footer, ending
 from samovar.ui.transcript.passage import Passage, Reasoning
+from samovar.ui.transcript.shared import GUTTER, Press, Requests, Standing
 
-GUTTER = 12  # each side of the text: room for a highlight, and for icons to hang in
 _BUBBLE_PADDING = (16, 8)
 _DIVIDER_HEIGHT = 48
 _Part = TypeVar("_Part", bound=QWidget)
-
-
-class Standing(NamedTuple):
-    """What a row shows that is not in its message."""
-
-    last: bool = False
-    streaming: bool = False
-    busy: bool = False
-    forgotten: bool = False  # it has left the model's view
-    divider: str = ""  # what the line above it says, if there is one
 
 
 class MessageRow(QWidget):
@@ -46,6 +36,7 @@ class MessageRow(QWidget):
         standing: Standing,
     ) -> None:
         super().__init__(parent)
+        self.setAttribute(Qt.WidgetAttribute.WA_StaticContents)
         self.message = message
         self.standing = standing
         self.editor: Editor | None = None
@@ -80,6 +71,8 @@ class MessageRow(QWidget):
         if (message, standing) != (self.message, self.standing):
             if self._footer and _footing(message) != _footing(self.message):
                 self._footer = self._part(self._footer, False, self._make_footer)
+            if standing != self.standing:
+                self.update()
             self.message, self.standing = message, standing
             self._refresh()
 
@@ -248,6 +241,8 @@ class MessageRow(QWidget):
         """Lay the parts out for this width, and return the height that they need."""
         if self._fitted[0] == outer_width and self._fitted[1]:
             return self._fitted[1]
+        if self._decorated:
+            self.update()
         width = outer_width - 2 * GUTTER
         y = 6
         if self._divider:
@@ -314,8 +309,12 @@ class MessageRow(QWidget):
     def leaveEvent(self, event: QEvent) -> None:
         self._attend()
 
+    @property
+    def _decorated(self) -> bool:
+        return bool(self._divider or self._highlighted or self._ringed or self._mine)
+
     def paintEvent(self, event: QPaintEvent) -> None:
-        if not (self._divider or self._highlighted or self._ringed or self._mine):
+        if not self._decorated:
             return
         colors = self._press.style.colors
         with QPainter(self) as painter:

@@ -10,6 +10,7 @@ from PySide6.QtGui import (
     QDesktopServices,
     QHelpEvent,
     QKeyEvent,
+    QMouseEvent,
     QPainter,
     QPaintEvent,
     QTextCharFormat,
@@ -22,8 +23,9 @@ from samovar.ui.markdown.blocks import Kind, may_open
 from samovar.ui.theme import styled
 from samovar.ui.transcript.controls import CopyButton
 from samovar.ui.transcript.decor import Decor
-from samovar.ui.transcript.document import MessageDocument, Press, Voice
+from samovar.ui.transcript.document import MessageDocument, Voice
 from samovar.ui.transcript.selection import plain_text
+from samovar.ui.transcript.shared import Press
 
 _MOST_MATCHES = 200
 _TRANSCRIPT_KEYS = {
@@ -44,6 +46,9 @@ class MessageText(QTextBrowser):
     def __init__(self, parent: QWidget, press: Press, voice: Voice) -> None:
         super().__init__(parent)
         styled(self, "bare")
+        # Growing taller must not paint again what is already there.
+        for each in (self, self.viewport()):
+            each.setAttribute(Qt.WidgetAttribute.WA_StaticContents)
         self.setOpenLinks(False)
         self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
         self.setTextInteractionFlags(
@@ -59,6 +64,7 @@ class MessageText(QTextBrowser):
         self.verticalScrollBar().valueChanged.connect(self._stay_at_top)
         self._press = press
         self._voice = voice
+        self._whole = ""
         self._buttons: dict[int, CopyButton] = {}
         self._selection: tuple[int, int] | None = None
         self._writing = False
@@ -72,7 +78,9 @@ class MessageText(QTextBrowser):
         self._decor = Decor(self.content, self._press.style)
         self.setDocument(self.content)
 
-    def show_text(self, text: str, growing: bool = False, afresh: bool = False) -> None:
+    def show_text(self, whole: str, shown: int, growing: bool, afresh: bool) -> None:
+        """Show the first `shown` characters. `afresh` writes them again, in the current style."""
+        self._whole, text = whole, whole[:shown]
         if afresh or not text.startswith(self.content.source):
             old = self.content
             old.blockSignals(True)
@@ -130,7 +138,7 @@ class MessageText(QTextBrowser):
         self._place_buttons()
 
     def _code(self, number: int) -> str:
-        return self.content.writer.code(self.content.writer.fences[number])
+        return self.content.code(self.content.writer.fences[number], self._whole)
 
     def _place_buttons(self) -> None:
         fences = self.content.writer.fences
@@ -195,6 +203,10 @@ class MessageText(QTextBrowser):
             QToolTip.showText(event.globalPos(), link and f"<nobr>{html.escape(link[:200])}", self)
             return True
         return super().viewportEvent(event)
+
+    def mouseReleaseEvent(self, event: QMouseEvent) -> None:
+        super().mouseReleaseEvent(event)
+        event.accept()
 
     def wheelEvent(self, event: QWheelEvent) -> None:
         event.ignore()

@@ -3,25 +3,28 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
+from importlib import import_module
 from time import thread_time
+from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QEvent, Qt, QTimer, Signal
+from PySide6.QtCore import QEvent, Qt, QThread, QTimer, Signal
 from PySide6.QtWidgets import QWidget
 
 from samovar.chats.records import Cut, Message, Role
 from samovar.chats.view import cut_of, in_view
 from samovar.ui.icons import icon_button
 from samovar.ui.theme import colors, styled
-from samovar.ui.transcript.document import Press
-from samovar.ui.transcript.footer import Requests
 from samovar.ui.transcript.keyboard import KeyboardColumn
-from samovar.ui.transcript.row import MessageRow, Standing
-from samovar.ui.transcript.style import TextStyle
-from samovar.ui.transcript.typesetter import Typesetter
+from samovar.ui.transcript.shared import Press, Requests, Standing
 
-# The engine's threads wait for each other, so it loses whatever share of a core the window takes.
-_CPU_SHARE = 0.025
-_FRAME_MS = (50, 200)  # the shortest and the longest wait between two frames of a reply
+if TYPE_CHECKING:
+    from samovar.ui.transcript.row import MessageRow
+
+# The share of a core that showing a reply may take. On a small machine the engine's threads have
+# every core and wait for each other, so it slows down by all of that.
+_CPU_SHARE = 0.025 if QThread.idealThreadCount() <= 4 else 0.12
+_FRAME_MS = (40, 200)  # the shortest and the longest wait between two frames of a reply
 _HIGHLIGHT_MS = 6000
 
 
@@ -39,7 +42,7 @@ class TranscriptView(KeyboardColumn):
         self._streaming = self._busy = False
         self._cut = Cut()
         self._seen: list[bool] = []
-        self._press = Press(TextStyle(colors(), self.font(), self.zoom), Typesetter(self))
+        self._press = Press(self)
         self._requests = Requests(self)
         self._requests.edited.connect(self.edited)
         self._requests.regenerate.connect(self.regenerate_requested)
@@ -61,6 +64,9 @@ class TranscriptView(KeyboardColumn):
         self._to_end.resize(34, 34)
         self._to_end.hide()
         self.arranged.connect(self._after_arranging)
+        # Loaded just after launch, a piece at a time, so that the first chat opens as fast as any.
+        for step, module in enumerate(("transcript.document", "transcript.row", "markdown.inline")):
+            QTimer.singleShot(300 + 40 * step, self, partial(import_module, f"samovar.ui.{module}"))
 
     @property
     def branch(self) -> tuple[Message, ...]:
@@ -146,7 +152,9 @@ class TranscriptView(KeyboardColumn):
             self.arrange()
             self.row(index).begin_edit()
 
-    def make_row(self, index: int) -> MessageRow:
+    def make_row(self, index: int) -> "MessageRow":
+        from samovar.ui.transcript.row import MessageRow
+
         message, standing = self._branch[index], self._standing(index)
         return MessageRow(self.viewport(), self._press, self._requests, message, standing)
 
@@ -215,7 +223,7 @@ class TranscriptView(KeyboardColumn):
         self._highlighted = self._sought = None
 
     def _restyle(self) -> None:
-        self._press.style = TextStyle(colors(), self.font(), self.zoom)
+        self._press.restyle(self.zoom)
         for row in self.rows.values():
             row.restyle()
         self.viewport().update()
@@ -224,7 +232,7 @@ class TranscriptView(KeyboardColumn):
     def event(self, event: QEvent) -> bool:
         kind = event.type()
         if kind in (QEvent.Type.StyleChange, QEvent.Type.PaletteChange):
-            if hasattr(self, "_to_end") and colors() is not self._press.style.colors:
+            if hasattr(self, "_to_end") and colors() is not self._press.colors:
                 QTimer.singleShot(0, self, self._restyle)
         elif kind is QEvent.Type.DevicePixelRatioChange:
             QTimer.singleShot(0, self, self._restyle)

@@ -21,7 +21,7 @@ from PySide6.QtGui import (
     QTextTableFormat,
 )
 
-from samovar.ui.markdown.blocks import Block, Kind, Mark, Nest, Span, code_of, is_right_to_left
+from samovar.ui.markdown.blocks import Block, Kind, Mark, Nest, Span, is_right_to_left
 from samovar.ui.transcript.formulas import Formulas, as_markdown
 from samovar.ui.transcript.style import TextStyle
 
@@ -68,9 +68,6 @@ class Writer:
     def index_at(self, position: int) -> int:
         return max(0, bisect_right(self._places, position, key=QTextBlock.position) - 1)
 
-    def code(self, fence: Fence) -> str:
-        return code_of(self.blocks[fence.start : fence.end])
-
     def indent(self, nesting: tuple[Nest, ...]) -> int:
         return round(sum(_INDENT_EMS[nest] for nest in nesting) * self._style.em)
 
@@ -115,12 +112,18 @@ class Writer:
         elif kept:
             start = self._places[kept - 1].position() + self._places[kept - 1].length() - 1
         cursor.setPosition(start)
+        empty = cursor.block().length() == 1
+        shape, letters = cursor.blockFormat(), cursor.blockCharFormat()
         cursor.movePosition(QTextCursor.MoveOperation.End, QTextCursor.MoveMode.KeepAnchor)
         cursor.removeSelectedText()
-        if not kept or self.blocks[kept - 1].kind is Kind.ROW:
-            cursor.setBlockFormat(QTextBlockFormat())
-            cursor.setBlockCharFormat(QTextCharFormat())
+        spare = not kept or self.blocks[kept - 1].kind is Kind.ROW
+        # When Qt joins an empty block to the next, it is the next that lives on.
+        if spare or empty:
+            cursor.setBlockFormat(QTextBlockFormat() if spare else shape)
+            cursor.setBlockCharFormat(QTextCharFormat() if spare else letters)
             cursor.block().layout().clearFormats()
+        if not spare:
+            self._places[kept - 1] = cursor.block()
         del self.blocks[kept:], self._places[kept:]
         while self.fences and self.fences[-1].start >= kept:
             self.fences.pop()

@@ -1,0 +1,66 @@
+"""What the view hands to its rows. Light to import: the rows' own modules load after launch."""
+
+from functools import cached_property
+from typing import TYPE_CHECKING, NamedTuple
+
+from PySide6.QtCore import QObject, Signal
+from PySide6.QtWidgets import QWidget
+
+from samovar.ui.theme import colors
+
+if TYPE_CHECKING:
+    from samovar.ui.markdown.inline import InlineParser
+    from samovar.ui.transcript.style import TextStyle
+    from samovar.ui.transcript.typesetter import Typesetter
+
+GUTTER = 12  # each side of a row's text: room for a highlight, and for icons to hang in
+
+
+class Standing(NamedTuple):
+    """What a row shows that is not in its message."""
+
+    last: bool = False
+    streaming: bool = False
+    busy: bool = False
+    forgotten: bool = False  # it has left the model's view
+    divider: str = ""  # what the line above it says, if there is one
+
+
+class Requests(QObject):
+    """What the reader asks for, from any message."""
+
+    edited = Signal(object, str)
+    regenerate = Signal(object)
+    go_on = Signal()
+    version = Signal(object)
+
+
+class Press:
+    """The tools that turn text into documents, each made when it is first needed."""
+
+    def __init__(self, owner: QWidget) -> None:
+        self._owner = owner
+        self.restyle(1.0)
+
+    def restyle(self, zoom: float) -> None:
+        self.colors = colors()
+        self._zoom = zoom
+        self.__dict__.pop("style", None)
+
+    @cached_property
+    def style(self) -> "TextStyle":
+        from samovar.ui.transcript.style import TextStyle
+
+        return TextStyle(self.colors, self._owner.font(), self._zoom)
+
+    @cached_property
+    def typesetter(self) -> "Typesetter":
+        from samovar.ui.transcript.typesetter import Typesetter
+
+        return Typesetter(self._owner)
+
+    @cached_property
+    def inline(self) -> "InlineParser":
+        from samovar.ui.markdown.inline import InlineParser
+
+        return InlineParser()
