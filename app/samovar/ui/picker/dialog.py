@@ -102,6 +102,7 @@ class ModelPicker(QDialog):
     def _ask_for_token(self) -> None:
         dialog = TokenDialog(self._home, self._hub.tokens, self)
         dialog.accepted.connect(self.more.try_again)
+        dialog.accepted.connect(self.downloads.retry_with_token)
         dialog.open()
 
     def _complain(self, error: SamovarError) -> None:

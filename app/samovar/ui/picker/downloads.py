@@ -128,6 +128,11 @@ class Downloads(QScrollArea):
         job = partial(import_folder, self._home, folder, "Q8_0")
         self._row(folder, folder.name, job, lambda: None).transfer.start()
 
+    def retry_with_token(self) -> None:
+        for each in self.rows.values():
+            if each.transfer.state is State.FAILED and isinstance(each.transfer.error, NeedsToken):
+                each.transfer.start()
+
     def show_unfinished(self) -> None:
         """They wait for a click: opening the picker must not start a transfer."""
 
