@@ -240,3 +240,19 @@ def test_show_more_reaches_the_end_of_a_huge_fence(transcript, qapp):
         transcript.settle()
     assert text.toPlainText() == code
     assert colours(text.document())[-1]
+
+
+def test_a_wide_formula_wraps_or_shrinks_to_the_column(transcript, qapp):
+    chain = " = ".join(f"\\frac{{a + {n}}}{{b = c}} + x" for n in range(12))
+    text = transcript.reply(f"$${chain}$$\n\n$$\\sqrt{{{'a+' * 14}b}}$$")
+    wide = pictures(text)[-1].width()
+    transcript.view.resize(400, 600)
+    transcript.settle()
+    assert text.document().begin().layout().lineCount() > 2
+    assert pictures(text)[-1].width() <= text.width() < wide
+    text.selectAll()
+    text.copy()
+    assert qapp.clipboard().text().startswith(f"$${chain}$$\n")
+    transcript.view.resize(800, 600)
+    transcript.settle()
+    assert pictures(text)[-1].width() == wide

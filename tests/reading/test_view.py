@@ -7,6 +7,7 @@ from PySide6.QtGui import QTextCursor
 from PySide6.QtWidgets import QAbstractButton, QLabel, QLineEdit, QVBoxLayout, QWidget
 
 from samovar.chats.records import Attachment, Cut, Finish, ReplyStats
+from samovar.ui.theme import Scheme
 
 Key = Qt.Key
 
@@ -275,3 +276,22 @@ def test_nothing_leaves_a_narrow_column(transcript):
     for row in view.rows.values():
         for part in filter(QWidget.isVisible, row.findChildren(QWidget)):
             assert 0 <= part.mapTo(view, QPoint()).x() <= view.width() - part.width()
+
+
+def test_a_document_unfolds_to_its_text(transcript):
+    files = (Attachment("a.txt", "**First**"), Attachment("b.txt", "<i>Second"))
+    transcript.show([replace(transcript.chat("")[0], attachments=files)])
+    for file in files:
+        transcript.control(0, f"Attached: {file.name}").click()
+        assert transcript.control(0, "Text of the document").toPlainText() == file.text
+    transcript.control(0, "Attached: b.txt").click()
+    assert transcript.control(0, "Text of the document") is None
+
+
+def test_a_change_of_theme_keeps_the_place_in_a_long_reply(transcript, theme):
+    transcript.reply("Some **words** here.\n\n" * 300)
+    transcript.view.scroll_by(-1000)
+    before = transcript.on_screen()
+    theme.set_scheme(Scheme.DARK)
+    transcript.settle()
+    assert transcript.on_screen() == before

@@ -67,6 +67,13 @@ class Column(QAbstractScrollArea):
         widest = round(COLUMN_WIDTH * self.zoom)
         return max(160, min(widest, self.width() - 2 * _SIDE_MARGIN)) + 2 * GUTTER
 
+    def rescale(self, zoom: float) -> None:
+        """Take on a zoom, and keep what is at the top of the viewport there."""
+        for index, row in self.rows.items():
+            if row.y() <= 0 < row.y() + row.height():
+                self._anchor = (index, round(row.y() * zoom / self.zoom))
+        self.zoom = zoom
+
     def hold(self, index: int, y: int) -> None:
         """Keep this row's top at this place on screen."""
         self._anchor, self.following = (index, y), False

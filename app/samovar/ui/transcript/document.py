@@ -45,21 +45,25 @@ class MessageDocument(QTextDocument):
         self._growing = False
         self._redrawn: set[int] = set()
         self._timer = QTimer(self, singleShot=True)
-        self._timer.timeout.connect(self._work)
+        self._timer.timeout.connect(lambda: self._work(_SLICE_SECONDS))
         self._reader = Reader(PlainScanner() if voice is Voice.USER else Scanner(press.inline))
-        formulas = Formulas(self, style, press.typesetter, scale, self._formula_drawn)
-        self.writer = Writer(self, style, formulas, muted=voice is Voice.REASONING)
+        self.formulas = Formulas(self, style, press.typesetter, scale, self._formula_drawn)
+        self.writer = Writer(self, style, self.formulas, muted=voice is Voice.REASONING)
         self._colourist = Colourist(self, self.writer, style, press.typesetter, self._wake)
 
     @property
     def caught_up(self) -> bool:
         return not self._timer.isActive()
 
-    def extend_to(self, source: str, growing: bool) -> None:
-        """`source` must begin with what the document was given before."""
+    def extend_to(self, source: str, growing: bool, at_once: bool = False) -> None:
+        """`source` must begin with what the document was given before.
+
+        `at_once` is for text that was on screen: a height that crept back would move the reader.
+        """
         if len(source) != len(self.source) or growing != self._growing:
+            opening = not self.source and not growing
             self.source, self._growing = source, growing
-            self._work()
+            self._work(_SLICE_SECONDS * (40 if at_once else 2 if opening else 1))
 
     def code(self, fence: Fence, whole: str) -> str:
         """All of a fence, even if it runs on into a part of `whole` that is not on show."""
@@ -84,8 +88,8 @@ class MessageDocument(QTextDocument):
             # Other results are on their way, and a growing text is about to be written anyway.
             self._timer.start(150 if self._growing else 20)
 
-    def _work(self) -> None:
-        deadline = perf_counter() + _SLICE_SECONDS
+    def _work(self, seconds: float) -> None:
+        deadline = perf_counter() + seconds
         self.about_to_write.emit()
         more = True
         while more and perf_counter() < deadline:

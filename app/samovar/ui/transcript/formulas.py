@@ -1,6 +1,7 @@
-"""The formulas of one document. Each is one character, whose picture arrives later."""
+"""The formulas of one document. Each piece is one character, whose picture arrives later."""
 
 from collections.abc import Callable
+from dataclasses import dataclass, field
 from functools import partial
 from math import ceil
 
@@ -13,18 +14,29 @@ from PySide6.QtGui import (
     QTextDocument,
     QTextFormat,
     QTextImageFormat,
-    QTextLength,
 )
 from PySide6.QtSvg import QSvgRenderer
 
 from samovar.ui.markdown.blocks import Mark, Span
+from samovar.ui.markdown.latex import pieces
 from samovar.ui.markdown.typeset import FORMULA_EM
 from samovar.ui.transcript.style import TextStyle
 from samovar.ui.transcript.typesetter import Job, Typesetter
 
 SOURCE = QTextFormat.Property.ImageAltText  # holds the formula as Markdown
 _LARGEST_PICTURE = 4_000_000  # pixels
+_SMALLEST = 0.4  # a formula that would have to shrink further is shown as LaTeX, which wraps
 _ENLARGED = 1.14  # the formulas' serif face looks smaller than the text beside it
+
+
+@dataclass
+class _Formula:
+    name: str  # of its picture, among the document's resources
+    columns: int  # of the table that it is in, where it can count on only its share of the width
+    picture: QTextImageFormat | None = None
+    svg: str | None = None
+    width: float = 0  # at full size
+    blocks: set[int] = field(default_factory=set)  # those that it has been written in
 
 
 class Formulas:
@@ -42,69 +54,83 @@ class Formulas:
         self._typesetter = typesetter
         self._scale = scale
         self._on_drawn = on_drawn
-        self._pictures: dict[Job, QTextImageFormat | None] = {}
-        self._awaited: dict[Job, list[int]] = {}
+        self._formulas: dict[tuple[Job, int], _Formula] = {}
+        self._room = float("inf")
 
-    def picture(self, span: Span, block: int) -> QTextImageFormat | None:
-        """The formula, or a space for it until it is drawn. None if it cannot be drawn."""
-        job = Job("draw", "display" if span.marks & Mark.DISPLAY else "inline", span.text)
-        if job not in self._pictures:
-            self._typesetter.request(job, self._document, partial(self._receive, job))
-        if job not in self._pictures:
-            self._awaited[job] = []
+    def pictures(self, span: Span, block: int, columns: int) -> list[QTextImageFormat]:
+        """A formula's pieces, or spaces for them until they are drawn. Empty if it cannot be."""
+        display = bool(span.marks & Mark.DISPLAY)
+        found: list[QTextImageFormat] = []
+        for piece in pieces(span.text):
+            latex = "{}" + piece if found else piece  # an operator is spaced by what is before it
+            formula = self._formula(Job("draw", "display" if display else "inline", latex), columns)
+            formula.blocks.add(block)
+            if formula.picture is None:
+                return []
+            found.append(QTextImageFormat(formula.picture))
+        found[0].setProperty(SOURCE, as_markdown(span.text, display))
+        return found
+
+    def fit(self, width: int) -> None:
+        """Draw again, smaller or larger, what does not suit this width."""
+        before, self._room = self._room, max(60, width - 2 * self._style.em)
+        for formula in self._formulas.values():
+            if formula.width * formula.columns > min(before, self._room):
+                self._draw(formula, formula.svg)
+
+    def _formula(self, job: Job, columns: int) -> _Formula:
+        if (job, columns) not in self._formulas:
+            formula = _Formula(f"formula:{len(self._formulas)}", columns)
+            self._formulas[job, columns] = formula
             blank = QImage(1, 1, QImage.Format.Format_ARGB32_Premultiplied)
             blank.fill(Qt.GlobalColor.transparent)
             em = self._style.em
-            width = em * min(20, 0.5 + len(span.text) / 3)
-            self._add(job, blank, width, em * (2.5 if job.variant == "display" else 1))
-        if job in self._awaited:
-            self._awaited[job].append(block)
-        return self._pictures[job]
+            height = em * (2 if job.variant == "display" else 1)
+            self._show(formula, blank, em * min(10, 0.5 + len(job.source) / 3), height)
+            self._typesetter.request(job, self._document, partial(self._draw, formula))
+        return self._formulas[job, columns]
 
-    def _receive(self, job: Job, svg: str | None) -> None:
-        image = self._paint(svg, job.variant == "inline") if svg else None
-        if image is None:
-            self._pictures[job] = None
-        else:
-            self._add(job, image, image.width() / self._scale, image.height() / self._scale)
-        for block in set(self._awaited.pop(job, ())):
+    def _draw(self, formula: _Formula, svg: str | None) -> None:
+        formula.picture = None
+        if svg and (image := self._paint(formula, svg)):
+            self._show(formula, image, image.width() / self._scale, image.height() / self._scale)
+        for block in formula.blocks:
             self._on_drawn(block)
 
-    def _paint(self, svg: str, inline: bool) -> QImage | None:
+    def _paint(self, formula: _Formula, svg: str) -> QImage | None:
         renderer = QSvgRenderer(svg.replace("currentColor", self._style.colors.text).encode())
         box = renderer.viewBoxF()
+        if not renderer.isValid() or box.isEmpty():
+            return None
         factor = self._style.em * _ENLARGED / FORMULA_EM
-        width, height, above = box.width() * factor, box.height() * factor, -box.top() * factor
-        top, room = 2.0, height + 4
-        if inline:
-            # Qt centres a picture a quarter of the x-height above the baseline; pad it to suit.
-            axis = above - QFontMetricsF(self._style.font).xHeight() / 4
-            room = 2 * ceil(max(axis, height - axis))
-            top = room / 2 - axis
-        size = (ceil((width + 2) * self._scale), ceil(room * self._scale))
-        if not renderer.isValid() or not 0 < size[0] * size[1] <= _LARGEST_PICTURE:
+        formula.svg, formula.width = svg, box.width() * factor
+        room = self._room / formula.columns
+        if room < _SMALLEST * formula.width:
+            return None
+        factor *= min(1, room / formula.width)
+        width, height = box.width() * factor, box.height() * factor
+        # Qt centres a picture a quarter of the x-height above the baseline; pad it to suit.
+        axis = -box.top() * factor - QFontMetricsF(self._style.font).xHeight() / 4
+        half = ceil(max(axis, height - axis))
+        size = (ceil((width + 2) * self._scale), ceil(2 * half * self._scale))
+        if size[0] * size[1] > _LARGEST_PICTURE:
             return None
         image = QImage(*size, QImage.Format.Format_ARGB32_Premultiplied)
         image.setDevicePixelRatio(self._scale)
         image.fill(Qt.GlobalColor.transparent)
         with QPainter(image) as painter:
-            renderer.render(painter, QRectF(1, top, width, height))
+            renderer.render(painter, QRectF(1, half - axis, width, height))
         return image
 
-    def _add(self, job: Job, image: QImage, width: float, height: float) -> None:
-        known = self._pictures.get(job)
-        name = known.name() if known else f"formula:{len(self._pictures)}"
-        self._document.addResource(QTextDocument.ResourceType.ImageResource, QUrl(name), image)
-        picture = QTextImageFormat()
-        picture.setName(name)
+    def _show(self, formula: _Formula, image: QImage, width: float, height: float) -> None:
+        kind = QTextDocument.ResourceType.ImageResource
+        self._document.addResource(kind, QUrl(formula.name), image)
+        formula.picture = picture = QTextImageFormat()
+        picture.setName(formula.name)
         picture.setWidth(width)
-        if job in self._awaited and known is None:
-            picture.setHeight(height)
-        picture.setMaximumWidth(QTextLength(QTextLength.Type.PercentageLength, 100))
+        picture.setHeight(height)
         picture.setFont(self._style.font)
         picture.setVerticalAlignment(QTextCharFormat.VerticalAlignment.AlignMiddle)
-        picture.setProperty(SOURCE, as_markdown(job.source, job.variant == "display"))
-        self._pictures[job] = picture
 
 
 def as_markdown(latex: str, display: bool) -> str:

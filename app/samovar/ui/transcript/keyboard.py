@@ -40,6 +40,8 @@ class KeyboardColumn(Column):
         holder = self.index_holding(new)
         for index, row in self.rows.items():
             row.set_focused(index == holder, self._by_keyboard and new is row.body.text)
+            if holder not in (None, index):
+                row.deselect()
 
     def _focus_message(self, index: int) -> None:
         row = self.row(index)

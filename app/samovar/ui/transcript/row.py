@@ -1,6 +1,5 @@
 """One message with all that belongs to it, laid out from top to bottom."""
 
-import html
 from collections.abc import Callable
 from typing import TypeVar
 
@@ -8,8 +7,9 @@ from PySide6.QtCore import QEvent, QPoint, QRect, QRectF, Qt, Signal
 from PySide6.QtGui import QColor, QEnterEvent, QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QWidget
 
-from samovar.chats.records import Attachment, Message, Role
+from samovar.chats.records import Message, Role
 from samovar.ui.theme import styled
+from samovar.ui.transcript.attachments import Attachments
 from samovar.ui.transcript.controls import ROW_HEIGHT, Action, Caption, Waiting
 from samovar.ui.transcript.document import Voice
 from samovar.ui.transcript.editor import Editor
@@ -52,7 +52,10 @@ class MessageRow(QWidget):
         self._divider: Caption | None = None
         self._ending: Caption | None = None
         self._offer: Action | None = None
-        self._chips = [self._chip(attachment) for attachment in message.attachments]
+        self._documents: Attachments | None = None
+        if message.attachments:
+            self._documents = Attachments(self, press, message.attachments)
+            self._watch(self._documents)
         self.body = Passage(self, press, Voice.USER if self._mine else Voice.REPLY)
         self.body.text.setAccessibleName("Your message" if self._mine else "Reply")
         self.body.text.caret_moved.connect(self._show_caret)
@@ -79,20 +82,28 @@ class MessageRow(QWidget):
     def restyle(self) -> None:
         if self.editor:
             self.editor.set_text_font(self._press.style.font)
+        if self._documents:
+            self._documents.restyle()
         self._refresh(afresh=True)
 
     def controls(self) -> list[QWidget]:
         """What Tab visits, in order."""
-        found = self._reasoning.controls() if self._reasoning else []
+        found = self._documents.controls() if self._documents else []
+        found += self._reasoning.controls() if self._reasoning else []
         found += self.editor.controls() if self.editor else self.body.controls()
         found += self._footer.buttons() if self._footer else []
         found += [self._offer] if self._offer else []
         return [each for each in found if each.isVisibleTo(self) and each.isEnabled()]
 
     def set_focused(self, focused: bool, ringed: bool) -> None:
-        self._focused, self._ringed = focused, ringed
-        self._attend()
-        self.update()
+        if (focused, ringed) != (self._focused, self._ringed):
+            self._focused, self._ringed = focused, ringed
+            self._attend()
+            self.update()
+
+    def deselect(self) -> None:
+        for each in self._passages():
+            each.text.deselect()
 
     def highlight(self, words: list[str] | None) -> QRect | None:
         """Mark the message and these words in it, and say where the first is. None clears it."""
@@ -140,8 +151,8 @@ class MessageRow(QWidget):
         self._refresh()
 
     def _passages(self) -> list[Passage]:
-        reasoning = self._reasoning and self._reasoning.passage
-        return [reasoning, self.body] if reasoning else [self.body]
+        folding = (part.passage for part in (self._documents, self._reasoning) if part)
+        return [*filter(None, folding), self.body]
 
     def _refresh(self, afresh: bool = False) -> None:
         message, standing = self.message, self.standing
@@ -212,14 +223,7 @@ class MessageRow(QWidget):
             caption.setText(text)
         return caption
 
-    def _chip(self, attachment: Attachment) -> Action:
-        chip = styled(Action(self, "file", f"Attached: {attachment.name}"), "chip")
-        name = " ".join(attachment.name.split())
-        chip.show_text(chip.fontMetrics().elidedText(name, Qt.TextElideMode.ElideMiddle, 220))
-        chip.setToolTip(f"<nobr>{html.escape(name)}</nobr><br>{len(attachment.text):,} characters")
-        return chip
-
-    def _watch(self, part: Passage | Reasoning) -> None:
+    def _watch(self, part: Passage | Reasoning | Attachments) -> None:
         part.resized.connect(self._invalidate)
         part.unfolding.connect(self.unfolding)
 
@@ -249,7 +253,8 @@ class MessageRow(QWidget):
             span = min(width - 40, self._divider.sizeHint().width() + 2)
             self._divider.setGeometry((outer_width - span) // 2, 4, span, ROW_HEIGHT)
             y += _DIVIDER_HEIGHT
-        y = self._fit_chips(y, width)
+        if self._documents:
+            y = _stack(self._documents, GUTTER, y, width)
         if self._reasoning:
             y = _stack(self._reasoning, GUTTER - 8, y, width + 8) + 6
         self._bubble = QRect()
@@ -274,15 +279,6 @@ class MessageRow(QWidget):
             y += ROW_HEIGHT
         self._fitted = (outer_width, y + (4 if self._mine else 14))
         return self._fitted[1]
-
-    def _fit_chips(self, y: int, width: int) -> int:
-        right = GUTTER + width
-        for chip in self._chips:
-            if right - chip.width() < GUTTER and chip is not self._chips[0]:
-                right, y = GUTTER + width, y + ROW_HEIGHT + 6
-            chip.move(right - chip.width(), y)
-            right -= chip.width() + 6
-        return y + ROW_HEIGHT + 6 if self._chips else y
 
     def _fit_bubble(self, y: int, width: int) -> int:
         if not self.message.text:
@@ -338,7 +334,9 @@ class MessageRow(QWidget):
             painter.drawRoundedRect(self._bubble, 18, 18)
 
 
-def _stack(part: Passage | Reasoning | Footer | Editor, x: int, y: int, width: int) -> int:
+def _stack(
+    part: Passage | Reasoning | Attachments | Footer | Editor, x: int, y: int, width: int
+) -> int:
     height = part.fit(width)
     part.setGeometry(x, y, width, height)
     return y + height

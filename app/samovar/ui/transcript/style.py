@@ -16,7 +16,8 @@ from samovar.ui.markdown.blocks import Mark
 from samovar.ui.theme import DARK, Colors
 
 INLINE_CODE = QTextFormat.Property.UserProperty  # marks the text that gets a pill behind it
-_HEADING_SCALES = {1: 1.45, 2: 1.25, 3: 1.1}
+SMALL_PRINT = -1  # in place of a heading's level, for tables of many columns
+_HEADING_SCALES = {1: 1.45, 2: 1.25, 3: 1.1, SMALL_PRINT: 0.88}
 _CODE_SCALE = 0.88
 # By the value of typeset.Ink: on light, and on dark.
 _INKS = {
@@ -80,7 +81,7 @@ class TextStyle:
             code = bool(marks & (Mark.CODE | Mark.MATH))
             font = QFont(self.code_font if code else self.font)
             font.setPixelSize(round(font.pixelSize() * _HEADING_SCALES.get(heading, 1)))
-            if marks & Mark.BOLD or heading:
+            if marks & Mark.BOLD or heading > 0:
                 font.setWeight(QFont.Weight.DemiBold)
             font.setItalic(bool(marks & Mark.ITALIC))
             font.setStrikeOut(bool(marks & Mark.STRUCK))

@@ -54,7 +54,6 @@ class MessageText(QTextBrowser):
         self.setTextInteractionFlags(
             self.textInteractionFlags() | Qt.TextInteractionFlag.TextSelectableByKeyboard
         )
-        self.setCursorWidth(0)
         self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         # The width is set here, so that a resize does not lay the text out a second time.
@@ -77,6 +76,9 @@ class MessageText(QTextBrowser):
         self.content.written.connect(self._after_writing)
         self._decor = Decor(self.content, self._press.style)
         self.setDocument(self.content)
+        self.setCursorWidth(0)
+        if width := self.lineWrapColumnOrWidth():
+            self.content.formulas.fit(width)
 
     def show_text(self, whole: str, shown: int, growing: bool, afresh: bool) -> None:
         """Show the first `shown` characters. `afresh` writes them again, in the current style."""
@@ -87,11 +89,12 @@ class MessageText(QTextBrowser):
             self._begin_document()
             old.deleteLater()
             self._after_writing()
-        self.content.extend_to(text, growing)
+        self.content.extend_to(text, growing, at_once=afresh)
 
     def set_width(self, width: int) -> None:
         if width != self.lineWrapColumnOrWidth():
             self.setLineWrapColumnOrWidth(width)
+            self.content.formulas.fit(width)
             self._place_buttons()
 
     def content_height(self) -> int:
@@ -107,6 +110,11 @@ class MessageText(QTextBrowser):
         if veil != self._veil:
             self._veil = veil
             self.viewport().update()
+
+    def deselect(self) -> None:
+        if (cursor := self.textCursor()).hasSelection():
+            cursor.clearSelection()
+            self.setTextCursor(cursor)
 
     def highlight(self, words: list[str]) -> QRect | None:
         """Mark each of these words, and say where the first is."""

@@ -9,6 +9,7 @@ from time import thread_time
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QEvent, Qt, QThread, QTimer, Signal
+from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QWidget
 
 from samovar.chats.records import Cut, Message, Role
@@ -49,6 +50,9 @@ class TranscriptView(KeyboardColumn):
         self._requests.go_on.connect(self.continue_requested)
         self._requests.version.connect(self.version_requested)
 
+        self._restyling = QTimer(self, singleShot=True)
+        self._restyling.timeout.connect(self._restyle)
+
         self._grown: tuple[str, str] | None = None
         self._cpu_at_frame = 0.0
         self._frame = QTimer(self, singleShot=True)
@@ -77,7 +81,8 @@ class TranscriptView(KeyboardColumn):
     @property
     def settled(self) -> bool:
         """Whether all that is near the viewport is written, coloured and drawn."""
-        waiting = self._grown or self._press.typesetter.busy or self._timer.isActive()
+        timers = (self._timer, self._restyling)
+        waiting = self._grown or self._press.typesetter.busy or any(map(QTimer.isActive, timers))
         return not waiting and all(row.caught_up for row in self.rows.values())
 
     def show_branch(self, branch: Sequence[Message], *, streaming: bool = False) -> None:
@@ -130,7 +135,7 @@ class TranscriptView(KeyboardColumn):
 
     def set_zoom(self, zoom: float) -> None:
         if zoom != self.zoom:
-            self.zoom = zoom
+            self.rescale(zoom)
             self._restyle()
 
     def reveal(self, message_id: int, words: str = "") -> None:
@@ -189,6 +194,9 @@ class TranscriptView(KeyboardColumn):
     def _show_grown(self) -> None:
         if not self._grown:
             return
+        if QGuiApplication.mouseButtons() and self.viewport().underMouse():
+            self._frame.start(_FRAME_MS[0])  # text must not move while it is being selected
+            return
         self._take_grown()
         self._grown = None
         # All that this thread did since the last frame, painting included, sets the next wait.
@@ -233,7 +241,7 @@ class TranscriptView(KeyboardColumn):
         kind = event.type()
         if kind in (QEvent.Type.StyleChange, QEvent.Type.PaletteChange):
             if hasattr(self, "_to_end") and colors() is not self._press.colors:
-                QTimer.singleShot(0, self, self._restyle)
-        elif kind is QEvent.Type.DevicePixelRatioChange:
-            QTimer.singleShot(0, self, self._restyle)
+                self._restyling.start()
+        elif kind is QEvent.Type.DevicePixelRatioChange and self.rows:
+            self._restyling.start()
         return super().event(event)

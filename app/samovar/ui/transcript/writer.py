@@ -23,7 +23,7 @@ from PySide6.QtGui import (
 
 from samovar.ui.markdown.blocks import Block, Kind, Mark, Nest, Span, is_right_to_left
 from samovar.ui.transcript.formulas import Formulas, as_markdown
-from samovar.ui.transcript.style import TextStyle
+from samovar.ui.transcript.style import SMALL_PRINT, TextStyle
 
 # Qt lays a table out whole for each change, so a long one goes on in another.
 _LONGEST_TABLE_CELLS = 300
@@ -218,15 +218,22 @@ class Writer:
         self._write_spans(cursor, block.spans, index, block.level, muted)
 
     def _write_spans(
-        self, cursor: QTextCursor, spans: Sequence[Span], index: int, level: int, muted: bool
+        self,
+        cursor: QTextCursor,
+        spans: Sequence[Span],
+        index: int,
+        level: int,
+        muted: bool,
+        columns: int = 1,
     ) -> None:
         backwards = cursor.blockFormat().layoutDirection() is Qt.LayoutDirection.RightToLeft
         pills = []
         for span in spans:
             text = span.text
             if span.marks & Mark.MATH:
-                if picture := self._formulas.picture(span, index):
-                    cursor.insertText("\ufffc", picture)
+                if pictures := self._formulas.pictures(span, index, columns):
+                    for picture in pictures:
+                        cursor.insertText("\ufffc", picture)
                     continue
                 text = as_markdown(text, bool(span.marks & Mark.DISPLAY))
             code = span.marks & (Mark.CODE | Mark.MATH)
@@ -284,7 +291,7 @@ class Writer:
     def _fill_row(self, table: QTextTable, row: int, block: Block, index: int) -> None:
         style = self._style
         box = QTextTableCellFormat()
-        box.setPadding(round(style.em * 0.7))
+        box.setPadding(round(style.em * (0.7 if len(block.cells) < 5 else 0.35)))
         box.setTopPadding(round(style.em * 0.45))
         box.setBottomPadding(round(style.em * 0.45) - style.leading // 2)
         box.setBottomBorder(1)
@@ -304,4 +311,5 @@ class Writer:
             cursor.setBlockFormat(shape)
             bold = Mark.BOLD if block.opens else Mark.NONE
             spans = [span._replace(marks=span.marks | bold) for span in cell.spans]
-            self._write_spans(cursor, spans, index, 0, self._muted)
+            level = 0 if len(block.cells) < 5 else SMALL_PRINT
+            self._write_spans(cursor, spans, index, level, self._muted, len(block.cells))
