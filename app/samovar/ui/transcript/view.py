@@ -71,6 +71,7 @@ class TranscriptView(KeyboardColumn):
         # Loaded just after launch, a piece at a time, so that the first chat opens as fast as any.
         for step, module in enumerate(("transcript.document", "transcript.row", "markdown.inline")):
             QTimer.singleShot(300 + 40 * step, self, partial(import_module, f"samovar.ui.{module}"))
+        QTimer.singleShot(420, self, self._load_fonts)
 
     @property
     def branch(self) -> tuple[Message, ...]:
@@ -162,6 +163,13 @@ class TranscriptView(KeyboardColumn):
 
         message, standing = self._branch[index], self._standing(index)
         return MessageRow(self.viewport(), self._press, self._requests, message, standing)
+
+    def _load_fonts(self) -> None:
+        from samovar.ui.transcript.document import MessageDocument, Voice
+
+        sample = MessageDocument(self, self._press, Voice.REPLY, 1)
+        sample.extend_to("Plain **bold** *italic* `code`", growing=False)
+        sample.deleteLater()
 
     def _index_of(self, message_id: int) -> int | None:
         return next((i for i, each in enumerate(self._branch) if each.id == message_id), None)
