@@ -73,11 +73,14 @@ def launch_ms(what: str) -> float:
 def measure(model: str, chats: int, repeats: int) -> dict[str, str]:
     with tempfile.TemporaryDirectory() as folder:
         os.environ["SAMOVAR_HOME"] = folder
+        # An installed app has its bytecode, whatever the settings of this checkout are.
+        os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+        os.environ["PYTHONPYCACHEPREFIX"] = str(Path(folder, "bytecode"))
         home = Home.locate()
         long_chat = write_history(home, model, chats)
 
         launches: dict[str, list[float]] = {"empty": [], "new": [], "long": []}
-        for _ in range(repeats + 1):  # the first round warms the page cache
+        for _ in range(repeats + 1):  # the first round warms the caches
             for name, times in launches.items():
                 last_chat = long_chat if name == "long" else ""
                 (home.root / "window.ini").write_text(f"[General]\nchat={last_chat}\n")

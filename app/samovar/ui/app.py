@@ -1,5 +1,6 @@
 """Opens the window."""
 
+import gc
 import os
 import signal
 import socket
@@ -12,8 +13,8 @@ from PySide6.QtCore import QSocketNotifier, QTimer
 from PySide6.QtWidgets import QApplication
 
 from samovar.paths import Home
-from samovar.runtime.worker import Worker
-from samovar.ui.bridge import StartWorker
+from samovar.runtime.events import Event
+from samovar.ui.bridge import StartWorker, WorkerLike
 from samovar.ui.icons import app_icon
 from samovar.ui.main_window import MainWindow
 from samovar.ui.preferences import Preferences
@@ -34,7 +35,7 @@ def run(home: Home, model: str | None = None) -> int:
     if not instance.claim(model or ""):
         return 0
     try:
-        window = open_window(app, home, partial(Worker, home), model or "")
+        window = open_window(app, home, partial(_start_worker, home), model or "")
         instance.summoned.connect(window.summon)
         window.closed.connect(app.exit)
         with _on_termination(window.close):
@@ -53,7 +54,14 @@ def open_window(
     window = MainWindow(home, start_worker, theme, preferences)
     window.start(model)
     window.show()
+    gc.freeze()  # all this lives until the end, and looking it over again would stall the window
     return window
+
+
+def _start_worker(home: Home, on_event: Callable[[int, Event], None]) -> WorkerLike:
+    from samovar.runtime.worker import Worker
+
+    return Worker(home, on_event)
 
 
 @contextmanager

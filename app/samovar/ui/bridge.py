@@ -39,11 +39,11 @@ class Bridge(QObject):
         self._held: list[tuple[Request, Listener | None]] = []
         # Queued, so a listener is always registered before its first event is delivered.
         self._arrived.connect(self._deliver, Qt.ConnectionType.QueuedConnection)
-        self._worker: WorkerLike | None = start_worker(self._arrived.emit)
+        self._worker: WorkerLike | None = None
 
     @property
     def is_idle(self) -> bool:
-        return not self._listeners
+        return not self._listeners and not self._held
 
     def submit(self, request: Request, listener: Listener | None = None) -> int:
         if not self._worker:
@@ -77,14 +77,15 @@ class Bridge(QObject):
         self.call(Query(run), done, failed)
 
     def close(self) -> None:
-        """Ends the worker, and delivers its last events. Later requests wait for `reopen`."""
+        """Ends the worker, and delivers its last events. Later requests wait for `open`."""
         if worker := self._worker:
             self._worker = None
             worker.close()
             QCoreApplication.sendPostedEvents(self, QEvent.Type.MetaCall)
             self._listeners.clear()
 
-    def reopen(self) -> None:
+    def open(self) -> None:
+        """Starts the worker, and gives it the requests that have been waiting."""
         self._worker = self._start_worker(self._arrived.emit)
         held, self._held = self._held, []
         for request, listener in held:

@@ -1,9 +1,14 @@
 """Makes the window's parts, and joins them."""
 
+from functools import partial
+from importlib import import_module
+
 from PySide6.QtCore import QEvent, QSize, Qt, Signal
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QMainWindow, QMessageBox
 
+from samovar.chats.store import ChatStore, ChatSummary
+from samovar.errors import SamovarError
 from samovar.paths import Home
 from samovar.ui.background import Background
 from samovar.ui.bridge import Bridge, StartWorker
@@ -38,6 +43,7 @@ class MainWindow(QMainWindow):
         self._theme = theme
         self._preferences = preferences
         self._was_in_background = False
+        self._has_worker = False
         self.bridge = bridge = Bridge(start_worker, self)
         self.background = background = Background(home, self)
         self.turns = turns = Turns(bridge)
@@ -80,14 +86,33 @@ class MainWindow(QMainWindow):
         self.conversation.changed.connect(self._remember_open_chat)
 
     def start(self, model: str = "") -> None:
-        """Opens a new chat with `model` or, with none, the chat that was open last."""
-        self.organizer.reload()
-        self.chat.personas.reload()
-        self.chat.models.find_default()
-        if model:
-            self.chat.models.choose_by_name(model)
-        elif last := self._preferences.text("chat"):
+        """Opens a new chat with `model` or, with none, the chat that was open last.
+
+        The list of chats comes first, since it need not wait for the runtime to be imported.
+        """
+
+        def listed(outcome: list[ChatSummary] | SamovarError) -> None:
+            if isinstance(outcome, SamovarError):
+                self.background.failed.emit(outcome)
+            else:
+                self.sidebar.model.set_chats(outcome)
+            self.background.run(partial(import_module, "samovar.runtime.worker"), imported)
+
+        def imported(_: object) -> None:
+            self._open_bridge()
+            self.chat.models.find_default()
+            if model:
+                self.chat.models.choose_by_name(model)
+
+        if not model and (last := self._preferences.text("chat")):
             self.conversation.open(last, failed=lambda _: None)  # it may have been deleted since
+        self.chat.personas.reload()
+        self.background.run_with_store(ChatStore.summaries, listed, listed)
+
+    def _open_bridge(self) -> None:
+        if not self._has_worker:
+            self._has_worker = True
+            self.bridge.open()
 
     def summon(self, model: str = "") -> None:
         """Comes forward, as a second launch asks."""
@@ -186,6 +211,7 @@ class MainWindow(QMainWindow):
         self.transfer.cancel_all()
         self.upkeep.timer.stop()
         self.background.close()
+        self._open_bridge()
         self.bridge.close()
         self._preferences.save()
         event.accept()

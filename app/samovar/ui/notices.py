@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 from PySide6.QtCore import Qt, QTimer, Signal
-from PySide6.QtGui import QAccessible, QAccessibleAnnouncementEvent
-from PySide6.QtWidgets import QFrame, QVBoxLayout, QWidget
+from PySide6.QtGui import QAccessible, QAccessibleAnnouncementEvent, QResizeEvent
+from PySide6.QtWidgets import QBoxLayout, QFrame, QVBoxLayout, QWidget
 
 from samovar.errors import SamovarError
 from samovar.ui.icons import icon_button
@@ -41,9 +41,15 @@ class Banner(QFrame):
         line = row(message, *(self.buttons.values() if beside else ()), close)
         line.setStretch(0, 1)
         layout.addLayout(line)
+        self._below = row(*(() if beside else self.buttons.values()), None)
         if offers and not beside:
-            layout.addLayout(row(*self.buttons.values(), None))
+            layout.addLayout(self._below)
             layout.addSpacing(4)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        needed = sum(each.sizeHint().width() + 12 for each in self.buttons.values())
+        ways = QBoxLayout.Direction
+        self._below.setDirection(ways.LeftToRight if needed < self.width() else ways.TopToBottom)
 
     def set_text(self, text: str) -> None:
         self.text = text

@@ -3,14 +3,18 @@
 import os
 import time
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QCoreApplication, QLockFile, QObject, Signal
-from PySide6.QtNetwork import QLocalServer, QLocalSocket
+from PySide6.QtCore import QCoreApplication, QLockFile, QObject, QTimer, Signal
 
 from samovar.errors import SamovarError
 from samovar.paths import Home
 
+if TYPE_CHECKING:
+    from PySide6.QtNetwork import QLocalServer, QLocalSocket
+
 _PATIENCE_S = 10.0
+_LISTEN_AFTER_MS = 500  # out of the way of the launch; a second one keeps trying until then
 
 
 class SingleInstance(QObject):
@@ -24,9 +28,7 @@ class SingleInstance(QObject):
         self._lock.setStaleLockTime(0)  # stale only once its process has gone
         # The socket's name is random, since it lives in a folder that all users can write to.
         self._address = home.locks / "window.address"
-        self._server = QLocalServer(self)
-        self._server.setSocketOptions(QLocalServer.SocketOption.UserAccessOption)
-        self._server.newConnection.connect(self._accept)
+        self._server: QLocalServer | None = None
 
     def claim(self, model: str = "") -> bool:
         """True if this is the only window. Otherwise the other has been told to come forward."""
@@ -40,26 +42,36 @@ class SingleInstance(QObject):
             if time.monotonic() > deadline:
                 raise SamovarError("Samovar is already running, but its window does not answer.")
             time.sleep(0.05)
-        self._listen()
+        QTimer.singleShot(_LISTEN_AFTER_MS, self, self._listen)
         return True
 
     def release(self) -> None:
-        self._server.close()
+        if self._server:
+            self._server.close()
         self._lock.unlock()
 
     def _published_name(self) -> str:
         return self._address.read_text("ascii", "ignore") if self._address.exists() else ""
 
     def _listen(self) -> None:
+        from PySide6.QtNetwork import QLocalServer
+
+        if not self._lock.isLocked():
+            return
         if left_by_a_crash := self._published_name():
             QLocalServer.removeServer(left_by_a_crash)
         name = f"samovar-{os.urandom(8).hex()}"
-        self._server.listen(name)
+        server = self._server = QLocalServer(self)
+        server.setSocketOptions(QLocalServer.SocketOption.UserAccessOption)
+        server.newConnection.connect(lambda: self._accept(server.nextPendingConnection()))
+        server.listen(name)
         with suppress(OSError):  # on a full disk, a second launch only says that one is running
             self._address.touch(mode=0o600)
             self._address.write_text(name)
 
     def _summon(self, model: str) -> bool:
+        from PySide6.QtNetwork import QLocalSocket
+
         socket = QLocalSocket()
         socket.connectToServer(self._published_name())
         if not socket.waitForConnected(500):
@@ -69,8 +81,7 @@ class SingleInstance(QObject):
         socket.disconnectFromServer()
         return True
 
-    def _accept(self) -> None:
-        socket = self._server.nextPendingConnection()
+    def _accept(self, socket: "QLocalSocket") -> None:
         received = bytearray()
 
         def read() -> None:

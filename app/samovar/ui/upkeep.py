@@ -50,7 +50,7 @@ class Upkeep(QObject):
         from samovar.chats.backup import restore
 
         def finish(outcome: "Restored | SamovarError") -> None:
-            self._bridge.reopen()
+            self._bridge.open()
             self._window.setEnabled(True)
             if isinstance(outcome, SamovarError):
                 self._notices.tell(str(outcome), _TOPIC, [("Try again", self.restore)], error=True)

@@ -4,7 +4,6 @@ from datetime import date
 
 from PySide6.QtCore import QObject
 
-from samovar.models.resolve import display_name
 from samovar.runtime.events import (
     ContextUse,
     Done,
@@ -23,7 +22,7 @@ from samovar.ui.chat.read_ahead import ReadAhead
 from samovar.ui.chat.turns import Turns
 from samovar.ui.composer.composer import Composer
 from samovar.ui.composer.status import StatusLine
-from samovar.ui.formats import counted, duration
+from samovar.ui.formats import counted, duration, model_name
 from samovar.ui.widgets import shortened
 
 
@@ -78,18 +77,19 @@ class Activity(QObject):
         self._composer.show_date(pinned if model and model.prints_date else None)
 
     def _follow(self, event: Event) -> None:
+        conversation = self._conversation
         match event:
             case Progress(Stage.LOADING, done, total):
-                name = shortened(display_name(self._conversation.setup.model))
+                name = shortened(model_name(conversation.setup.model))
                 self._status.say(f"Loading {name}…", done / max(total, 1))
             case Progress(Stage.READING, done, total):
-                verb = "Reading" if self._conversation.turn else "Reading ahead"
+                verb = "Reading" if conversation.turn else "Reading ahead"
                 self._status.say(f"{verb}: {done:,} of {total:,} tokens", done / max(total, 1))
             case ModelReady():
-                self._models[self._conversation.setup.model] = event
+                self._models[conversation.setup.model] = event
                 self._show_switches()
                 self._status.say(self._at_rest)
-            case Resumed(tokens, milliseconds):
+            case Resumed(tokens, milliseconds) if conversation.chat or conversation.setup.system:
                 self._at_rest = f"Resumed {counted(tokens, 'token')} in {duration(milliseconds)}"
                 self._status.say(self._at_rest)
             case ContextUse():

@@ -37,6 +37,7 @@ class Documents(QObject):
         self._chips = chips
         self._reading: list[tuple[str | None, Path]] = []  # with the key of its draft
         self._tokens: dict[tuple[str, Attachment], int | None] = {}  # by model; None if unknown
+        self._folder = Path.home()
         chips.remove_requested.connect(drafts.detach)
         drafts.changed.connect(self._show)
         conversation.changed.connect(self._show)
@@ -46,9 +47,9 @@ class Documents(QObject):
         return [path for key, path in self._reading if key == self._drafts.key]
 
     def browse(self) -> None:
-        dialog = QFileDialog(self._chips.window(), "Attach Documents")
+        dialog = QFileDialog(self._chips.window(), "Attach Documents", str(self._folder))
         dialog.setFileMode(QFileDialog.FileMode.ExistingFiles)
-        dialog.filesSelected.connect(lambda names: self.attach(map(Path, names)))
+        dialog.filesSelected.connect(self._attach_chosen)
         dialog.finished.connect(dialog.deleteLater)
         dialog.open()
 
@@ -59,6 +60,10 @@ class Documents(QObject):
             self._read_next()
         self._show()
         self.changed.emit()
+
+    def _attach_chosen(self, names: list[str]) -> None:
+        self._folder = Path(names[0]).parent
+        self.attach(map(Path, names))
 
     def _read_next(self) -> None:
         """One at a time, which keeps their order."""

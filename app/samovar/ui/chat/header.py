@@ -50,6 +50,6 @@ class Header(QWidget):
         self._fit_name()
 
     def _fit_name(self) -> None:
-        room = max(self.width() // 3, 100)
+        room = max((self.width() - 240) // 2, 80)
         name = self.fontMetrics().elidedText(self._model_name, Qt.TextElideMode.ElideRight, room)
         self.model.setText(beside_icon(name))

@@ -8,12 +8,11 @@ from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QWidget
 
 from samovar.errors import ModelError, SamovarError
-from samovar.models.repairs import NeedsAnswer
-from samovar.models.resolve import default_model, display_name, locate, note_used
 from samovar.paths import Home
 from samovar.runtime.events import Event, TurnBegan
 from samovar.ui.background import Background
 from samovar.ui.chat.conversation import Conversation
+from samovar.ui.formats import model_name
 from samovar.ui.notices import Notices, Offer
 from samovar.ui.widgets import shortened
 
@@ -24,7 +23,7 @@ _TOPIC = "model"
 
 
 class ModelChoice(QObject):
-    """The picker is imported only when it is needed, which keeps it out of the launch."""
+    """Its imports wait until they are needed, which keeps them out of the launch."""
 
     searched = Signal()  # for a default model, with or without success
     reconsidered = Signal()  # the chat's model, or its settings, may be other than they were
@@ -60,9 +59,11 @@ class ModelChoice(QObject):
             found(None)
             self._notices.fail(error)
 
-        self._background.run(partial(default_model, self._home), found, failed)
+        self._background.run(self._look_for_default, found, failed)
 
     def choose(self, path: str) -> None:
+        from samovar.models.resolve import note_used
+
         self.default = path
         self._notices.dismiss(_TOPIC)
         self._background.run(partial(note_used, self._home, path))
@@ -70,6 +71,8 @@ class ModelChoice(QObject):
         self.reconsidered.emit()
 
     def choose_by_name(self, path_or_name: str) -> None:
+        from samovar.models.resolve import locate
+
         self._background.run(lambda: locate(self._home, path_or_name).path, self.open_file)
 
     def open_file(self, path: Path) -> None:
@@ -97,10 +100,12 @@ class ModelChoice(QObject):
         self._notices.tell(text, _TOPIC, [("Choose a model…", self.open_picker)])
 
     def complain(self, error: ModelError, *, user_is_waiting: bool) -> None:
+        from samovar.models.repairs import NeedsAnswer
+
         pick: Offer = ("Choose another model…", self.open_picker)
         if isinstance(error, NeedsAnswer):
             answer = partial(self.open_file, Path(error.path))
-            name = display_name(error.path)
+            name = model_name(error.path)
             text = f"{name} lacks a detail that it needs to reply well, and that only you can give."
             self._notices.tell(text, _TOPIC, [("Answer…", answer), pick])
             if user_is_waiting:
@@ -112,10 +117,15 @@ class ModelChoice(QObject):
         def offer(other: str | None) -> None:
             still_shown = self._notices.banners.get(_TOPIC) is banner
             if other and other != self._conversation.setup.model and still_shown:
-                use = (f"Use {shortened(display_name(other), 30)}", partial(self.choose, other))
+                use = (f"Use {shortened(model_name(other), 30)}", partial(self.choose, other))
                 self._notices.tell(str(error), _TOPIC, [use, pick], error=True)
 
-        self._background.run(partial(default_model, self._home), offer, lambda _: None)
+        self._background.run(self._look_for_default, offer, lambda _: None)
+
+    def _look_for_default(self) -> str | None:
+        from samovar.models.resolve import default_model
+
+        return default_model(self._home)
 
     def _picker_closed(self) -> None:
         self._notices.dismiss(_TOPIC)

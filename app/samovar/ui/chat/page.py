@@ -1,8 +1,7 @@
 """The widgets of the open chat, kept in step with the Conversation."""
 
-from PySide6.QtWidgets import QStackedWidget, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QFrame, QStackedWidget, QVBoxLayout, QWidget
 
-from samovar.models.resolve import display_name
 from samovar.paths import Home
 from samovar.runtime.events import Event, ReplyGrew, TurnBegan, ViewCut
 from samovar.runtime.requests import Send
@@ -11,7 +10,9 @@ from samovar.ui.chat.header import Header
 from samovar.ui.chat.welcome import Welcome
 from samovar.ui.composer.composer import Composer
 from samovar.ui.composer.status import StatusLine
+from samovar.ui.formats import model_name
 from samovar.ui.notices import Notices
+from samovar.ui.theme import styled
 from samovar.ui.transcript import TranscriptView
 from samovar.ui.widgets import Column
 
@@ -27,6 +28,8 @@ class ChatPage(QWidget):
         self.composer = Composer()
         self.status = StatusLine()
 
+        self._rule = styled(QFrame(), "rule")
+        self._rule.hide()
         self._middle = QStackedWidget()
         self._middle.addWidget(self.welcome)
         self._middle.addWidget(self.transcript)
@@ -38,6 +41,7 @@ class ChatPage(QWidget):
         layout.setContentsMargins(0, 0, 0, 0)
         layout.setSpacing(0)
         layout.addWidget(self.header)
+        layout.addWidget(self._rule)
         layout.addWidget(self._middle, 1)
         layout.addWidget(self._foot)
 
@@ -76,6 +80,7 @@ class ChatPage(QWidget):
         self.transcript.update_branch(self._conversation.branch, streaming=self._is_streaming)
 
     def _choose_middle(self) -> None:
+        self._rule.setVisible(bool(self._conversation.branch))
         self._middle.setCurrentWidget(
             self.transcript if self._conversation.branch else self.welcome
         )
@@ -83,7 +88,7 @@ class ChatPage(QWidget):
     def _show_state(self) -> None:
         chat, model = self._conversation.chat, self._conversation.setup.model
         self.header.title.setText(chat.title if chat else "New chat")
-        self.header.show_model(display_name(model) if model else "", model)
+        self.header.show_model(model_name(model) if model else "", model)
         self.header.more.setEnabled(chat is not None)
         self.transcript.set_busy(self._conversation.turn is not None)
 

@@ -51,7 +51,7 @@ class AttachmentChips(QScrollArea):
         picture = QLabel()
         picture.setPixmap(icon("file", "accent").pixmap(20, 20))
         title = ElidedLabel(name)
-        title.setFixedWidth(min(title.sizeHint().width() + 2, 180))
+        title.setFixedWidth(min(title.sizeHint().width(), 180))
         lines = QVBoxLayout()
         lines.setSpacing(0)
         lines.addWidget(title)

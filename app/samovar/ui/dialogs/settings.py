@@ -49,12 +49,13 @@ class SettingsDialog(Dialog):
 
         about_state = (
             "What a model has read stays on disk, so a chat goes on without being read again. "
-            "When the budget is full, the least recently used goes first. No message is lost by it."
+            "When the budget is full, the least recently used goes first. Messages always stay."
         )
         self._add_section("Appearance")
         self.body.addLayout(row(label("Theme"), None, self.scheme))
         self._add_section("Saved state")
         self.body.addWidget(label(about_state, "muted", wrap=True))
+        self.body.addSpacing(4)
         self.body.addWidget(self._bar)
         self.body.addLayout(row(self.use, self.clear))
         self.body.addLayout(row(label("Disk budget"), None, self.budget, self.apply))

@@ -1,19 +1,30 @@
 """The list of chats, drawn row by row."""
 
 from PySide6.QtCore import QEvent, QModelIndex, QPoint, QRect, Qt, Signal
-from PySide6.QtGui import QColor, QContextMenuEvent, QFont, QKeyEvent, QMouseEvent, QPainter
+from PySide6.QtGui import (
+    QColor,
+    QContextMenuEvent,
+    QFont,
+    QHelpEvent,
+    QKeyEvent,
+    QMouseEvent,
+    QPainter,
+)
 from PySide6.QtWidgets import (
+    QAbstractItemView,
     QHeaderView,
     QStyle,
     QStyledItemDelegate,
     QStyleOptionViewItem,
     QTableView,
+    QToolTip,
 )
 
 from samovar.chats.store import ChatSummary
 from samovar.ui.icons import icon
 from samovar.ui.sidebar.model import ChatListModel, Folder, Heading, Index, Row
 from samovar.ui.theme import colors
+from samovar.ui.widgets import draw_elided
 
 _BUTTON_WIDTH = 30
 _ICON = 16
@@ -53,6 +64,16 @@ class _RowPainter(QStyledItemDelegate):
                 self._paint_chat(painter, area, row, hovered, self._model.is_nested(index.row()))
         painter.restore()
 
+    def helpEvent(
+        self, event: QHelpEvent, view: QAbstractItemView, option: QStyleOptionViewItem, index: Index
+    ) -> bool:
+        """A tooltip only for a title that is cut short."""
+        title = self._model.rows[index.row()].title if index.isValid() else ""
+        if option.fontMetrics.horizontalAdvance(title) > option.rect.width() - 2 * _BUTTON_WIDTH:
+            return super().helpEvent(event, view, option, index)
+        QToolTip.hideText()
+        return True
+
     def _paint_heading(self, painter: QPainter, option: QStyleOptionViewItem, row: Row) -> None:
         font = QFont(option.font)
         font.setPointSizeF(font.pointSizeF() * 0.88)
@@ -86,8 +107,7 @@ class _RowPainter(QStyledItemDelegate):
 
 def _paint_title(painter: QPainter, area: QRect, title: str) -> None:
     painter.setPen(QColor(colors().text))
-    text = painter.fontMetrics().elidedText(title, Qt.TextElideMode.ElideRight, area.width())
-    painter.drawText(area, Qt.AlignmentFlag.AlignVCenter | Qt.AlignmentFlag.AlignLeft, text)
+    draw_elided(painter, area, title)
 
 
 class ChatList(QTableView):

@@ -3,11 +3,11 @@
 from collections.abc import Callable
 from functools import partial
 
-from PySide6.QtCore import QObject, Signal
+from PySide6.QtCore import QObject
 from PySide6.QtWidgets import QMenu
 
 from samovar.chats.records import Chat
-from samovar.chats.store import ChatStore, ChatSummary
+from samovar.chats.store import ChatStore
 from samovar.runtime.events import Event, TurnBegan, TurnEnded
 from samovar.ui.bridge import Bridge
 from samovar.ui.chat.conversation import Conversation
@@ -17,8 +17,6 @@ from samovar.ui.widgets import ask_text, shortened, without_mnemonic
 
 
 class Organizer(QObject):
-    loaded = Signal()
-
     def __init__(
         self, bridge: Bridge, turns: Turns, conversation: Conversation, sidebar: Sidebar
     ) -> None:
@@ -38,7 +36,7 @@ class Organizer(QObject):
         conversation.opened.connect(self._reveal_open_chat)
 
     def reload(self) -> None:
-        self._bridge.query(ChatStore.summaries, self._show)
+        self._bridge.query(ChatStore.summaries, self._model.set_chats)
 
     def step(self, step: int) -> None:
         if chat_id := self._model.neighbour(self._conversation.id, step):
@@ -95,10 +93,6 @@ class Organizer(QObject):
             self._conversation.retitle(chat)
 
         self._bridge.query(run, show)
-
-    def _show(self, chats: list[ChatSummary]) -> None:
-        self._model.set_chats(chats)
-        self.loaded.emit()
 
     def _follow_turn(self, turn: LiveTurn, event: Event) -> None:
         if isinstance(event, TurnBegan | TurnEnded) and event.chat:

@@ -24,6 +24,7 @@ from samovar.ui.icons import icon
 from samovar.ui.sidebar.chat_list import paint_backdrop
 from samovar.ui.sidebar.model import Index
 from samovar.ui.theme import colors
+from samovar.ui.widgets import draw_elided
 
 _SNIPPET_LINES = 2
 _PADDING = 7
@@ -75,6 +76,7 @@ class HitList(QListWidget):
         self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.setVerticalScrollMode(QListWidget.ScrollMode.ScrollPerPixel)
+        self.setResizeMode(QListWidget.ResizeMode.Adjust)
         self.setMouseTracking(True)
         self.clicked.connect(lambda index: self.choose(index.row()))
 
@@ -103,7 +105,9 @@ class _HitPainter(QStyledItemDelegate):
 
     def sizeHint(self, option: QStyleOptionViewItem, index: Index) -> QSize:
         hit = self._view.hits[index.row()]
-        lines = 1 if hit.message_id is None else 1 + _SNIPPET_LINES
+        # Roughly, and on the safe side: laying out every snippet would slow the search down.
+        is_short = option.fontMetrics.horizontalAdvance(hit.snippet) < self._view.width() - 44
+        lines = 1 if hit.message_id is None else 2 if is_short else 1 + _SNIPPET_LINES
         return QSize(0, lines * option.fontMetrics.height() + 2 * _PADDING)
 
     def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
@@ -112,8 +116,9 @@ class _HitPainter(QStyledItemDelegate):
         area = paint_backdrop(painter, option, hit == self._view.opened)
         area.adjust(0, _PADDING - 1, 0, 0)
         painter.setPen(QColor(theme.text))
-        title = option.fontMetrics.elidedText(hit.title, Qt.TextElideMode.ElideRight, area.width())
-        painter.drawText(area, Qt.AlignmentFlag.AlignTop, title)
+        draw_elided(
+            painter, area, hit.title, Qt.AlignmentFlag.AlignTop | Qt.AlignmentFlag.AlignLeft
+        )
         if hit.message_id is not None:
             painter.setPen(QColor(theme.muted))
             below = area.adjusted(0, option.fontMetrics.height() + 1, 0, 0)
