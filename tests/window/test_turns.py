@@ -171,3 +171,35 @@ def test_typing_right_after_the_first_send_belongs_to_the_new_chat(app, home):
     with ChatStore(home) as store:
         assert store.draft(app.conversation.id) == ("second", ())
         assert store.draft(None) == ("", ())
+
+
+def test_an_edit_during_a_reply_goes_to_the_composer(app):
+    app.start_endless_reply()
+    running = app.conversation.turn
+    app.page.transcript.edited.emit(app.shown[0], "Second thoughts")
+    app.until(lambda: app.editor.text() == "Second thoughts")
+    assert app.conversation.turn is running
+
+
+def test_a_full_disk_is_named_and_the_message_is_kept(launch, model):
+    def allow_pages(count):
+        pragma = f"PRAGMA max_page_count = {count}"
+        app.window.bridge.query(lambda store: store.database.maintain(pragma))
+
+    app = launch()
+    app.ask("Before")
+    allow_pages(1)
+    text = "".join(f"{number} " for number in range(5000)).strip()
+    app.submit(text)
+    app.until(lambda: "disk is full" in app.notices and app.editor.text() == text)
+    assert len(app.texts) == 2
+
+    allow_pages(100_000)
+    app = launch(rest=False)
+    app.until(lambda: app.editor.text() == text)
+
+
+def test_what_is_typed_in_the_first_instant_is_kept(launch):
+    launch().type("old")
+    launch(rest=False).type("quick")
+    assert launch().editor.text().replace("\n", "") == "oldquick"

@@ -2,6 +2,7 @@
 
 import logging
 import threading
+import time
 from collections.abc import Callable
 from functools import partial
 from typing import TypeVar
@@ -18,7 +19,7 @@ T = TypeVar("T")
 class Background(QObject):
     """Results arrive on the Qt thread. A failure that nobody handles goes to `failed`.
 
-    Each job has a daemon thread, so that none waits for another and quitting waits for none.
+    Each job has a daemon thread, so that none waits for another or holds up quitting.
     """
 
     failed = Signal(object)  # SamovarError
@@ -28,6 +29,7 @@ class Background(QObject):
         super().__init__(parent)
         self._home = home
         self._closed = False
+        self._threads: list[threading.Thread] = []
         self.running = 0
         self._finished.connect(self._deliver, Qt.ConnectionType.QueuedConnection)
 
@@ -52,7 +54,9 @@ class Background(QObject):
                 self._finished.emit(outcome)
 
         self.running += 1
-        threading.Thread(target=work, name="samovar-background", daemon=True).start()
+        thread = threading.Thread(target=work, name="samovar-background", daemon=True)
+        self._threads = [*filter(threading.Thread.is_alive, self._threads), thread]
+        thread.start()
 
     def run_with_store(
         self,
@@ -66,8 +70,12 @@ class Background(QObject):
 
         self.run(with_store, done, failed)
 
-    def close(self) -> None:
+    def close(self, patience_s: float = 0.0) -> None:
+        """With a little patience, a job that was cancelled can remove its half-written file."""
         self._closed = True
+        deadline = time.monotonic() + patience_s
+        for thread in self._threads:
+            thread.join(max(0.0, deadline - time.monotonic()))
 
     def _deliver(self, outcome: Callable[[], object]) -> None:
         self.running -= 1

@@ -99,6 +99,11 @@ class Notices(QWidget):
     def fail(self, error: SamovarError) -> None:
         self.tell(str(error), error=True)
 
+    def dismiss_read(self) -> None:
+        """The user has moved on, so what only told them something can go."""
+        for topic in [topic for topic, banner in self.banners.items() if not banner.buttons]:
+            self.dismiss(topic)
+
     def dismiss(self, topic: str) -> None:
         if banner := self.banners.pop(topic, None):
             banner.hide()

@@ -10,7 +10,7 @@ from samovar.chats.database import DamagedDatabaseError
 from samovar.chats.records import Role
 from samovar.errors import ModelError
 from samovar.paths import Home
-from samovar.runtime.events import Event, Failed, ModelReady, Notice, TurnBegan
+from samovar.runtime.events import Event, Failed, ModelReady, Notice
 from samovar.ui.background import Background
 from samovar.ui.bridge import Bridge
 from samovar.ui.chat.activity import Activity
@@ -62,6 +62,7 @@ class ChatController(QObject):
         self.models.reconsidered.connect(self.read_ahead.restart)
         self.models.searched.connect(self._show_welcome)
         self.read_ahead.reported.connect(self._follow_read_ahead)
+        turns.started.connect(page.notices.dismiss_read)
         turns.reported.connect(self._follow_turn)
         conversation.opened.connect(self._dismiss_notices)
         conversation.changed.connect(self._show_welcome)
@@ -133,9 +134,7 @@ class ChatController(QObject):
 
     def _follow_turn(self, turn: LiveTurn, event: Event) -> None:
         is_on_show = turn.chat_id == self._conversation.id
-        if isinstance(event, TurnBegan):
-            self._dismiss_notices()
-        elif isinstance(event, Notice):
+        if isinstance(event, Notice):
             self._page.notices.tell(event.text)
         elif isinstance(event, Failed) and is_on_show:
             self._tell(event, user_is_waiting=True)

@@ -80,7 +80,8 @@ class Conversation(QObject):
         def show(found: tuple[Chat, Branch]) -> None:
             if opening == self._latest_opening:
                 chat, branch = found
-                if (chat, branch) != (self.chat, self.branch):
+                is_streaming_here = chat.id == self.id and self.turn
+                if not is_streaming_here and (chat, branch) != (self.chat, self.branch):
                     self._show(chat, chat.setup, branch)
                 if message_id is not None:
                     self.revealed.emit(message_id, words)
@@ -142,7 +143,9 @@ class Conversation(QObject):
         self._turns.stop(self.turn)
 
     def _start(self, request: Turn) -> None:
-        self._latest_turn = self._turns.start(request)
+        # A second turn is refused by the worker, and must not take the first one's place.
+        running, started = self.turn, self._turns.start(request)
+        self._latest_turn = running or started
         self.changed.emit()
 
     def _follow(self, turn: LiveTurn, event: Event) -> None:

@@ -7,6 +7,7 @@ from PySide6.QtCore import QObject, QTimer, Signal
 
 from samovar.chats.records import Attachment
 from samovar.chats.store import ChatStore
+from samovar.errors import SamovarError
 from samovar.runtime.events import Event, Failed, TurnBegan
 from samovar.runtime.requests import Send
 from samovar.ui.bridge import Bridge
@@ -45,6 +46,7 @@ class Drafts(QObject):
         self._editor = editor
         self._drafts: dict[str | None, Draft] = {}
         self._unsaved: set[str | None] = set()
+        self._loading: set[str | None] = set()
         self._showing = False
         self.key: str | None = None
         self._save_timer = QTimer(self, singleShot=True, interval=_SAVE_EVERY_MS)
@@ -81,7 +83,12 @@ class Drafts(QObject):
         self._save_timer.stop()
         while self._unsaved:
             key = self._unsaved.pop()
-            self._bridge.query(partial(_write, key, self._of(key)))
+            write = _add if key in self._loading else _write
+            self._bridge.query(partial(write, key, self._of(key)), failed=partial(self._fail, key))
+
+    def _fail(self, key: str | None, error: SamovarError) -> None:
+        self._unsaved.add(key)  # tried again with the next change, and at the end
+        self._bridge.failed.emit(error)
 
     def _of(self, key: str | None) -> Draft:
         return self._drafts.get(key, Draft())
@@ -116,9 +123,20 @@ class Drafts(QObject):
         key = self.key = self._conversation.id
         if key not in self._drafts:
             self._drafts[key] = Draft()
-            self._bridge.query(lambda s: Draft(*s.draft(key)), partial(self.put_back, key))
+            self._load(key)
         self._show()
         self._editor.document().clearUndoRedoStacks()
+
+    def _load(self, key: str | None) -> None:
+        def finish(outcome: Draft | SamovarError) -> None:
+            self._loading.discard(key)
+            if isinstance(outcome, Draft):
+                self.put_back(key, outcome)
+            else:
+                self._bridge.failed.emit(outcome)
+
+        self._loading.add(key)
+        self._bridge.query(lambda store: Draft(*store.draft(key)), finish, finish)
 
     def _follow_id(self) -> None:
         """What is typed while the new chat gets its id, or loses it again, stays in the editor."""
@@ -146,3 +164,7 @@ class Drafts(QObject):
 
 def _write(key: str | None, draft: Draft, store: ChatStore) -> None:
     store.set_draft(key, draft.text, draft.attachments)
+
+
+def _add(key: str | None, draft: Draft, store: ChatStore) -> None:
+    _write(key, Draft(*store.draft(key)).before(draft), store)

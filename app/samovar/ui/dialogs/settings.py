@@ -63,6 +63,7 @@ class SettingsDialog(Dialog):
         self.body.addLayout(row(folder, None, show_folder))
         self.body.addStretch()
         self.add_buttons(saves=False)
+        self.apply.setDefault(True)
         self.clear.setFixedWidth(self.clear.sizeHint().width())
         self.resize(500, self.heightForWidth(500))
 
