@@ -25,10 +25,9 @@ def compare_memory(path: Path, tokens: int, settings: dict[str, str]) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         home = Home(Path(scratch))
         model = examine(home, path)
-        save_values(home, model, settings | {"context": str(tokens)})
-        estimate = assess(home, model).need.total
-        # By here the context has grown for the last time.
-        peak = peak_of_chat(home, path, tokens - 400)
+        save_values(home, model, settings)
+        estimate = assess(home, model, tokens=tokens).need.total
+        peak = peak_of_chat(home, path, tokens)
     print(
         f"| {model.name} | {tokens:,} | {estimate / 1e6:,.0f} MB | {peak / 1e6:,.0f} MB |", end=""
     )
@@ -50,7 +49,7 @@ def time_listing(path: Path) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("models", nargs="+", type=Path)
-    parser.add_argument("--tokens", type=int, default=2048, help="the context limit")
+    parser.add_argument("--tokens", type=int, default=2048, help="how long the chat grows")
     parser.add_argument("--kv-type", default="f16")
     parser.add_argument("--threads", default="auto")
     parser.add_argument("--no-listing", action="store_true")

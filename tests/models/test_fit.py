@@ -23,8 +23,8 @@ def long_model(home):
 @pytest.mark.skipif(sys.platform != "linux", reason="it reads the peak from /proc")
 def test_the_estimate_is_within_a_tenth_of_the_engines_peak(home):
     model = examine(home, smol_135m())
-    save_values(home, model, {"context": "1536", "threads": "1"})
-    estimate = assess(home, model).need.total
+    save_values(home, model, {"threads": "1"})
+    estimate = assess(home, model, tokens=1100).need.total
     assert estimate == pytest.approx(peak_of_chat(home, model.path, 1100), rel=0.1)
 
 

@@ -80,6 +80,7 @@ def test_a_file_that_makes_llama_cpp_abort_is_named_and_stays_text(home, open_pi
     write_tiny_model(home.models / "a &amp; b.gguf", metadata={"llama.block_count": 0})
     picker = open_picker()
     until(lambda: picker.local.card.verdict.text() == "Does not load")
+    assert picker.local.list.rows[0].tag == "Does not load"
     assert "aborts" in picker.local.card.advice.text()
     assert {each.textFormat() for each in picker.findChildren(QLabel)} == {Qt.TextFormat.PlainText}
 

@@ -103,11 +103,12 @@ def _is_large(path):
     return path.endswith((".gguf", ".safetensors"))
 
 
-def _tree_entry(path, data):
+def _tree_entry(path, data, masked):
     blob = hashlib.sha1(b"blob %d\0%s" % (len(data), data)).hexdigest()
     entry = {"type": "file", "path": path, "size": len(data), "oid": blob}
     if _is_large(path):
-        stored = {"oid": hashlib.sha256(data).hexdigest(), "size": len(data), "pointerSize": 134}
+        digest = "*" * 64 if masked else hashlib.sha256(data).hexdigest()
+        stored = {"oid": digest, "size": len(data), "pointerSize": 134}
         entry |= {"oid": "0" * 40, "lfs": stored}
     return entry
 
@@ -143,7 +144,9 @@ class _Handler(BaseHTTPRequestHandler):
         if revision not in ("", "main", repo.commit):
             return self._send(404, headers={"X-Error-Code": "RevisionNotFound"})
         if action == "tree":
-            return self._tree(repo, path, int(query.get("cursor", 0)))
+            return self._tree(
+                repo, path, int(query.get("cursor", 0)), repo.gated and token != TOKEN
+            )
         if action != "resolve":
             return self._send_json({"id": name, "sha": repo.commit, "gated": repo.gated})
         if repo.gated and token != TOKEN:
@@ -164,9 +167,9 @@ class _Handler(BaseHTTPRequestHandler):
         ]
         self._send_json(sorted(found, key=lambda each: -each[query["sort"]]))
 
-    def _tree(self, repo, path, start):
+    def _tree(self, repo, path, start, masked):
         entries = [{"type": "directory", "path": "images", "oid": "1" * 40, "size": 0}]
-        entries += [_tree_entry(*file) for file in repo.files.items()]
+        entries += [_tree_entry(*file, masked) for file in repo.files.items()]
         following = f'<{self.hub.url}{path}?recursive=true&cursor={start + PAGE}>; rel="next"'
         headers = {"Link": following} if start + PAGE < len(entries) else {}
         self._send_json(entries[start : start + PAGE], headers)

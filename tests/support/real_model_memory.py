@@ -8,7 +8,7 @@ from pathlib import Path
 import psutil
 
 from samovar.chats.records import ChatSetup, Sampling
-from samovar.runtime.events import Done, Failed, TurnBegan
+from samovar.runtime.events import Done, Failed, TurnBegan, ViewCut
 from samovar.runtime.requests import RunOptions, Send
 from samovar.runtime.worker import Worker
 
@@ -26,6 +26,7 @@ def peak_of_chat(home, path, tokens):
             while not isinstance(event := heard.get(), Done):
                 if isinstance(event, Failed):
                     raise event.error
+                assert not isinstance(event, ViewCut), "the chat met its limit too soon"
                 if isinstance(event, TurnBegan):
                     chat = event.chat.id
             length = event.value.reused_tokens + event.value.evaluated_tokens

@@ -11,7 +11,7 @@ import shutil
 import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import BinaryIO
 
@@ -47,6 +47,7 @@ def download(
             make_private_folder(home.models)
             remaining = offer.download_size - bytes_held(home, offer)
             require_space(home.models, remaining + (offer.size if offer.converts else 0))
+            offer = _with_checksums(hub, offer)
             if _note(work) != offer:  # the repository has changed since, or this is new
                 shutil.rmtree(work, ignore_errors=True)
                 write_json(work / _NOTE, asdict(offer))
@@ -83,6 +84,14 @@ def import_folder(
         raise ModelError(f"{target.stem} is imported already. Delete it to convert it again.")
     convert_folder(folder, target, quantization, progress, cancelled, name)
     return target
+
+
+def _with_checksums(hub: Hub, offer: Offer) -> Offer:
+    """A gated repository may hide them behind asterisks until the token opens it."""
+    if all(file.digest.isalnum() for file in offer.files):
+        return offer
+    listed = {file.path: file for file in hub.listing(offer.repo, offer.commit).files}
+    return replace(offer, files=tuple(listed.get(file.path, file) for file in offer.files))
 
 
 def _work(home: Home, offer: Offer) -> Path:

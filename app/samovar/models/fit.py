@@ -22,7 +22,8 @@ _COMFORTABLE = 0.85  # of free memory
 _FIRST_CAPACITY = 512
 _CHECKPOINTS = 6
 # The engine process itself, and llama.cpp's tables for a vocabulary. Measured: see docs/models.md.
-_PROCESS_BYTES = 30_000_000
+_PROCESS_BYTES = 40_000_000
+_ALLOCATOR_KEEPS = 32 << 20  # at most, of the smaller contexts that a chat has outgrown
 _BYTES_PER_TOKEN = 200
 _BYTES_PER_MERGE = 130
 # For a file whose header has not been read: what a typical chat adds to the weights.
@@ -87,7 +88,9 @@ def free_memory() -> int:
     return free
 
 
-def assess(home: Home, model: LocalModel, free: int | None = None) -> Fit:
+def assess(
+    home: Home, model: LocalModel, free: int | None = None, tokens: int | None = None
+) -> Fit:
     """With the model's saved settings. Raises ModelError if llama.cpp cannot load it."""
     settings = settle(home, model, saved_values(home, model)).settings
     outcome = rehearse(home, model.files, settings)
@@ -97,12 +100,12 @@ def assess(home: Home, model: LocalModel, free: int | None = None) -> Fit:
     trained = dict(settings.overrides).get(f"{model.header.architecture}.context_length")
     limit = min(filter(None, (int(trained or model.context or TYPICAL_CHAT), settings.context)))
 
-    def need(tokens: int) -> Need:
-        return need_for(model.header, outcome.allocations, tokens, limit)
+    def need(length: int) -> Need:
+        return need_for(model.header, outcome.allocations, length, limit)
 
     lengths = [*range(256, min(limit, 1 << 24), 256), limit]
     fitting = bisect_left(lengths, True, key=lambda n: need(n).total > free * _COMFORTABLE)
-    judged = need(limit if settings.context else min(limit, TYPICAL_CHAT))
+    judged = need(min(limit, tokens or settings.context or TYPICAL_CHAT))
     verdict = _verdict(judged.total, free)
     # Memory follows the chat, so a model that has room for a short one is of some use.
     if verdict is Verdict.TOO_LARGE and need(min(limit, _SHORT_CHAT)).total <= free:
@@ -111,7 +114,7 @@ def assess(home: Home, model: LocalModel, free: int | None = None) -> Fit:
 
 
 def quick_verdict(home: Home, model: LocalModel, free: int) -> Verdict:
-    """For a list. Only a model that is near the line is worth the second that `assess` may take."""
+    """For a list. Only a model that is near the line is worth the time that `assess` may take."""
     rough = {rough_verdict(size, free) for size in (model.size // 2, model.size * 3)}
     if len(rough) > 1:
         with suppress(ModelError):
@@ -125,8 +128,8 @@ def need_for(header: Header, allocations: Sequence[Allocation], tokens: int, lim
     That is the moment when its context last grows, and the state exists twice.
     """
     moved, capacity = 0, min(_FIRST_CAPACITY, limit)
-    while capacity < min(tokens, limit):
-        grown = max(capacity + _FIRST_CAPACITY, capacity * 3 // 2)
+    while capacity <= tokens and capacity < limit:
+        grown = max(capacity + 1 + _FIRST_CAPACITY, capacity * 3 // 2)
         moved, capacity = capacity, -(-min(grown, limit) // 256) * 256
     held = _allocation(allocations, capacity)
     # A window or a recurrent state does not grow. A context holds two, and a checkpoint one.
@@ -139,7 +142,8 @@ def need_for(header: Header, allocations: Sequence[Allocation], tokens: int, lim
         for key, cost in (("tokens", _BYTES_PER_TOKEN), ("merges", _BYTES_PER_MERGE))
         if (entry := header.entries.get(f"tokenizer.ggml.{key}")) and entry.type == "array"
     )
-    return Need(tokens, held.weights, state, held.compute + vocabulary + _PROCESS_BYTES)
+    process = _PROCESS_BYTES + min(moved * per_token, _ALLOCATOR_KEEPS)
+    return Need(tokens, held.weights, state, held.compute + vocabulary + process)
 
 
 def _allocation(known: Sequence[Allocation], tokens: int) -> Allocation:

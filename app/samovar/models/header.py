@@ -106,7 +106,9 @@ def _other_format(start: bytes) -> str:
     if start.lstrip().lower().startswith((b"<!doctype", b"<html")):
         return "is a web page that was saved in place of the model"
     if start[8:10] == b'{"':
-        return "holds safetensors weights; `samovar pull` converts the folder that they are in"
+        return (
+            "holds safetensors weights: drop it on the model picker, or `samovar pull` its folder"
+        )
     return "is not a GGUF model file"
 
 

@@ -38,7 +38,7 @@ class Rehearsal:
 
 
 def rehearse(home: Home, files: Sequence[Path], settings: ModelSettings) -> Rehearsal:
-    """Takes about a second the first time, and is remembered."""
+    """Takes some tenths of a second the first time, and is remembered."""
     from importlib.util import find_spec
 
     engine = find_spec("samovar._engine")

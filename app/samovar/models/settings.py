@@ -21,7 +21,7 @@ OVERRIDE = "override."
 CONTEXTS = range(64, (1 << 24) + 1)
 THREADS = range(1, 513)
 
-_KEYS = "context, kv_type, threads, template, device, stop and override.GGUF_KEY"
+_KEYS = ("context", "kv_type", "threads", "template", "device")
 _JINJA = re.compile(r"\{[{%]")
 _LONGEST_TEMPLATE = 1 << 20
 
@@ -63,7 +63,9 @@ def settle(home: Home, model: LocalModel, values: Mapping[str, str]) -> Repaired
 def save_values(home: Home, model: LocalModel, values: Mapping[str, str]) -> None:
     """Replaces the model's saved settings, unless one is refused. An empty value is the default."""
     settle(home, model, values)
-    kept = {key: value for key, value in values.items() if value}
+    kept = {key: text for key, text in values.items() if not _is_default(key, text)}
+    if "kv_type" in kept:
+        kept["kv_type"] = _one_of("kv_type", kept["kv_type"], KV_TYPES)
     with edit_preferences(home) as preferences:
         preferences.settings[os.path.realpath(model.path)] = kept
         preferences.settings = {path: each for path, each in preferences.settings.items() if each}
@@ -72,26 +74,29 @@ def save_values(home: Home, model: LocalModel, values: Mapping[str, str]) -> Non
 def parse_settings(header: Header, values: Mapping[str, str]) -> ModelSettings:
     settings, overrides = ModelSettings(), {}
     for key, text in values.items():
-        automatic = text.strip().lower() in ("", "auto")
+        if key not in _KEYS and not key.startswith(OVERRIDE):
+            known = f"{', '.join(_KEYS)} and {OVERRIDE}GGUF_KEY"
+            raise ModelError(f"A model has no setting {key!r}. It has {known}.")
+        if _is_default(key, text):
+            continue
         if key == "context":
-            settings = replace(settings, context=None if automatic else _count(key, text, CONTEXTS))
+            settings = replace(settings, context=_count(key, text, CONTEXTS))
         elif key == "threads":
-            settings = replace(settings, threads=None if automatic else _count(key, text, THREADS))
+            settings = replace(settings, threads=_count(key, text, THREADS))
         elif key == "kv_type":
-            if not automatic:
-                settings = replace(settings, kv_type=_one_of(key, text, KV_TYPES))
+            settings = replace(settings, kv_type=_one_of(key, text, KV_TYPES))
         elif key == "device":
-            if not automatic:
-                _one_of(key, text, ("auto", "cpu"))  # both mean the CPU, the only back end so far
+            _one_of(key, text, ("auto", "cpu"))  # both mean the CPU, the only back end
         elif key == "template":
-            settings = replace(settings, template=None if automatic else _template(text))
-        elif key.startswith(OVERRIDE):
-            if text:
-                name = key.removeprefix(OVERRIDE)
-                overrides[name] = parse_override(header, name, text)
+            settings = replace(settings, template=_template(text))
         else:
-            raise ModelError(f"There is no setting {key!r}. The settings are {_KEYS}.")
+            name = key.removeprefix(OVERRIDE)
+            overrides[name] = parse_override(header, name, text)
     return replace(settings, overrides=tuple(sorted(overrides.items())))
+
+
+def _is_default(key: str, text: str) -> bool:
+    return not text or (key in _KEYS and text.strip().lower() in ("", "auto"))
 
 
 def _count(key: str, text: str, allowed: range) -> int:

@@ -58,13 +58,17 @@ def convert_folder(
         make_private_folder(target.parent)
         require_space(target.parent, total)
         meter = Meter(Stage.CONVERTING, total, progress, cancelled)
-        with tempfile.TemporaryDirectory(dir=target.parent, prefix=".converting") as staging:
-            temporary = Path(staging) / "model"
-            temporary.touch(mode=0o600)
+        # If the process is killed, this name lists the leftover as unfinished, to be deleted.
+        descriptor, scratch = tempfile.mkstemp(".gguf.part", f"{target.stem}.", target.parent)
+        os.close(descriptor)
+        temporary = Path(scratch)
+        try:
             _write(temporary, keys, divisors, weights, meter)
             with temporary.open("rb+") as file:
                 os.fsync(file.fileno())
             temporary.replace(target)
+        finally:
+            temporary.unlink(missing_ok=True)
 
 
 def _write(

@@ -3,7 +3,7 @@
 from functools import partial
 
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtWidgets import QFrame, QLabel, QProgressBar, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QFrame, QProgressBar, QVBoxLayout, QWidget
 
 from samovar.models.first_model import FIRST_DOWNLOAD_SIZE, FIRST_NAME, fetch_first_model
 from samovar.models.progress import format_size
@@ -33,7 +33,7 @@ class FirstModelOffer(QWidget):
         self.browse = button("Choose another model…", "quiet")
 
         offer = styled(QFrame(), "card")
-        offer.setFixedWidth(_WIDTH)
+        offer.setMaximumWidth(_WIDTH)
         inside = QVBoxLayout(offer)
         inside.setContentsMargins(20, 16, 20, 18)
         inside.setSpacing(8)
@@ -44,7 +44,7 @@ class FirstModelOffer(QWidget):
         for part in (self._bar, self.status, self.download, self.stop):
             inside.addWidget(part)
 
-        emblem = QLabel()
+        emblem = label()
         emblem.setPixmap(app_icon().pixmap(64, 64))
         welcome = label("Welcome to Samovar", "title")
         promise = label("Get a model to start. Your chats never leave this computer.", "muted")
@@ -52,9 +52,13 @@ class FirstModelOffer(QWidget):
         layout.setSpacing(8)
         layout.addStretch(2)
         for each in (emblem, welcome, promise):
-            layout.addWidget(each, alignment=Qt.AlignmentFlag.AlignHCenter)
+            each.setAlignment(Qt.AlignmentFlag.AlignHCenter)
+            each.setWordWrap(True)
+            layout.addWidget(each)
         layout.addSpacing(14)
-        layout.addLayout(row(None, offer, None))
+        centred = row(None, offer, None, spacing=0)
+        centred.setStretch(1, 100)
+        layout.addLayout(centred)
         layout.addLayout(row(None, self.browse, None))
         layout.addStretch(3)
         self.setFocusProxy(self.download)

@@ -36,6 +36,7 @@ _BATCH_SECONDS = 0.3
 class Listed(NamedTuple):
     model: LocalModel
     verdict: Verdict | None  # None for one that is not usable
+    loads: bool = True  # until llama.cpp has said otherwise
 
 
 class LocalPage(QWidget):
@@ -140,11 +141,13 @@ class LocalPage(QWidget):
         self.list.show_values(shown, self._describe(wanted).key if wanted else None)
 
     def _describe(self, listed: Listed) -> Row:
-        model, verdict = listed
+        model, verdict, loads = listed
         key = f"{model.name} {model.path}"
         if not verdict:
             return Row(key, model.name, f"This {model.problem}", "Not usable", dimmed=True)
         detail = f"{facts_of(model)} · {model.source}"
+        if not loads:
+            return Row(key, model.name, detail, "Does not load", "danger")
         if str(model.path) == self.current:
             return Row(key, model.name, detail, "In use", "accent")
         return Row(key, model.name, detail, verdict.capitalize(), VERDICT_LOOKS[verdict])
@@ -169,12 +172,11 @@ class LocalPage(QWidget):
                 self._show_selected()
                 return
             self.card.show_details(details)
-            if fit := details.fit:
-                self._found = [
-                    Listed(model, fit.verdict) if each.model is model else each
-                    for each in self._found
-                ]
-                self._show_list()
+            for index, (listed, verdict, _) in enumerate(self._found):
+                if listed is model:
+                    verdict = details.fit.verdict if details.fit else verdict
+                    self._found[index] = Listed(model, verdict, loads=not details.failure)
+            self._show_list()
 
         def failed(error: SamovarError) -> None:
             arrived(Details(None, "", str(error), own=False, added=False))
