@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QDialog, QTabWidget, QVBoxLayout, QWidget
 from samovar.errors import SamovarError
 from samovar.models.hub import Hub
 from samovar.paths import Home
+from samovar.ui.icons import icon_button
 from samovar.ui.picker.downloads import Downloads
 from samovar.ui.picker.hub_page import HubPage
 from samovar.ui.picker.local_page import LocalPage
@@ -37,6 +38,9 @@ class ModelPicker(QDialog):
         self.tabs = QTabWidget()
         self.tabs.addTab(self.local, "On this computer")
         self.tabs.addTab(self.more, "Get more")
+        close = icon_button("close", "Close")
+        close.clicked.connect(self.reject)
+        self.tabs.setCornerWidget(close)
         layout = QVBoxLayout(self)
         layout.setContentsMargins(18, 10, 18, 16)
         layout.setSpacing(12)

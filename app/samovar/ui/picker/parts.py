@@ -1,5 +1,7 @@
 """Small things that the picker's pages share."""
 
+import re
+
 from PySide6.QtCore import QObject, Qt
 from PySide6.QtWidgets import QFrame, QLabel, QLineEdit, QMessageBox, QVBoxLayout, QWidget
 
@@ -58,7 +60,7 @@ def say(target: QLabel, text: object, look: Look | None = None) -> None:
         else word
         for word in str(text or "").split(" ")
     ]
-    target.setText(" ".join(words))
+    target.setText(re.sub(r"(?<=\d) (?=[kMG]B\b)", "\u00a0", " ".join(words)))
     target.setVisible(bool(text))
     if look:
         styled(target, look)
