@@ -66,6 +66,8 @@ class Driver:
         self.sidebar = self.window.sidebar
         self.composer = self.page.composer
         self.editor = self.composer.editor
+        if not Preferences(home).layout("geometry"):
+            self.window.resize(790, 740)  # the test screen is small, and this is just not narrow
         self.window.start(model)
         self.window.show()
         self.window.activateWindow()

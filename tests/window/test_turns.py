@@ -136,6 +136,13 @@ def test_a_message_refused_in_another_chat_waits_there(launch, home):
     app.take_offer("Show")
     app.until(lambda: app.conversation.id == refusing)
     assert app.editor.text() == "x" * 2000 and app.texts == ["Hi", "Hello"]
+    app.click(app.composer.send)
+    app.rest()
+    assert app.notices.count("too long") == 1
+
+    app.editor.set_text("short")
+    app.rest()
+    assert not app.notices
 
 
 def test_old_turns_leave_the_view_but_not_the_transcript(launch, home):
@@ -181,17 +188,19 @@ def test_an_edit_during_a_reply_goes_to_the_composer(app):
     assert app.conversation.turn is running
 
 
-def test_a_full_disk_is_named_and_the_message_is_kept(launch, model):
+def test_a_full_disk_is_named_and_the_message_is_kept(launch, home):
     def allow_pages(count):
         pragma = f"PRAGMA max_page_count = {count}"
         app.window.bridge.query(lambda store: store.database.maintain(pragma))
 
+    install_model(home, context=512)
     app = launch()
     app.ask("Before")
     allow_pages(1)
     text = "".join(f"{number} " for number in range(5000)).strip()
     app.submit(text)
-    app.until(lambda: "disk is full" in app.notices and app.editor.text() == text)
+    app.rest()
+    assert "disk is full" in app.notices and app.editor.text() == text
     assert len(app.texts) == 2
 
     allow_pages(100_000)

@@ -65,7 +65,7 @@ class MainWindow(QMainWindow):
         self.setAcceptDrops(True)
         self.setMinimumSize(380, 440)
         if not self.restoreGeometry(preferences.layout("geometry")):
-            self.resize(self.screen().availableSize().boundedTo(_FIRST_SIZE))
+            self.resize(_FIRST_SIZE.boundedTo(self.screen().availableSize() * 0.92))
         page.set_zoom(preferences.zoom)
         page.composer.setFocus()
 
@@ -83,6 +83,7 @@ class MainWindow(QMainWindow):
         self.trash.changed.connect(self.finder.search)
         self.transfer.imported.connect(self.catch_up)
         self.upkeep.restored.connect(self.catch_up)
+        self.upkeep.restored.connect(self.chat.read_ahead.restart)
         self.conversation.changed.connect(self._remember_open_chat)
 
     def start(self, model: str = "") -> None:

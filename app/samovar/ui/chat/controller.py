@@ -24,6 +24,7 @@ from samovar.ui.chat.read_ahead import ReadAhead
 from samovar.ui.chat.turns import LiveTurn, Turns
 
 _TOPIC = "turn"
+_REFUSAL_TOPIC = "refusal"
 _DRAFT_TOPIC = "draft"
 
 
@@ -121,15 +122,16 @@ class ChatController(QObject):
             self._page.welcome.show_offer()
 
     def _dismiss_notices(self) -> None:
-        for topic in (_TOPIC, _DRAFT_TOPIC):
+        for topic in (_TOPIC, _REFUSAL_TOPIC, _DRAFT_TOPIC):
             self._page.notices.dismiss(topic)
 
     def _follow_read_ahead(self, event: Event) -> None:
         if isinstance(event, Failed):
-            self._tell(event, user_is_waiting=False)
+            self._tell(event, _TOPIC, user_is_waiting=False)
         elif isinstance(event, ModelReady):  # each reading begins with this
             self._page.notices.dismiss(_DRAFT_TOPIC)
         elif isinstance(event, Notice):
+            self._page.notices.dismiss(_REFUSAL_TOPIC)  # of this text, with older numbers
             self._page.notices.tell(event.text, _DRAFT_TOPIC)
 
     def _follow_turn(self, turn: LiveTurn, event: Event) -> None:
@@ -137,17 +139,18 @@ class ChatController(QObject):
         if isinstance(event, Notice):
             self._page.notices.tell(event.text)
         elif isinstance(event, Failed) and is_on_show:
-            self._tell(event, user_is_waiting=True)
+            by_engine = event.returned and bool(turn.branch)
+            self._tell(event, _REFUSAL_TOPIC if by_engine else _TOPIC, user_is_waiting=True)
         elif isinstance(event, Failed):
             chat_id, conversation = turn.chat_id, self._conversation
             show = partial(conversation.open, chat_id) if chat_id else conversation.open_new
             text = f"In another chat: {event.error}"
             self._page.notices.tell(text, offers=[("Show", show)], error=True)
 
-    def _tell(self, failure: Failed, *, user_is_waiting: bool) -> None:
+    def _tell(self, failure: Failed, topic: str, *, user_is_waiting: bool) -> None:
         if isinstance(failure.error, ModelError):
             self.models.complain(failure.error, user_is_waiting=user_is_waiting)
         elif isinstance(failure.error, DamagedDatabaseError):
             self._bridge.failed.emit(failure.error)
         else:
-            self._page.notices.tell(str(failure.error), _TOPIC, error=True)
+            self._page.notices.tell(str(failure.error), topic, error=True)

@@ -98,8 +98,9 @@ class MessageEditor(QPlainTextEdit):
         lines = max(1, round(self.document().size().height()))
         line = self.fontMetrics().lineSpacing() + 1
         margins = 2 * round(self.document().documentMargin()) + 2
-        self.setFixedHeight(min(lines, _MOST_LINES) * line + margins)
+        most = max(2, min(_MOST_LINES, self.window().height() // (3 * line)))
+        self.setFixedHeight(min(lines, most) * line + margins)
         policy = Qt.ScrollBarPolicy
         self.setVerticalScrollBarPolicy(
-            policy.ScrollBarAsNeeded if lines > _MOST_LINES else policy.ScrollBarAlwaysOff
+            policy.ScrollBarAsNeeded if lines > most else policy.ScrollBarAlwaysOff
         )
