@@ -108,6 +108,15 @@ def write_tiny_model(
     return first
 
 
+def write_endless_model(path, architecture="llama", context=131_072) -> Path:
+    """One that writes only letters, so that a reply goes on until something stops it."""
+    others = [
+        token for token in range(len(vocabulary())) if not chr(token).isalpha() or token > 127
+    ]
+    metadata = {"tokenizer.ggml.suppress_tokens": others}
+    return write_tiny_model(path, architecture, context=context, metadata=metadata)
+
+
 def _byte_level(text):
     return "".join(bytes_to_unicode()[byte] for byte in text.encode())
 

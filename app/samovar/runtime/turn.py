@@ -177,7 +177,7 @@ class TurnTask(Task):
                 self.stores.with_room(lambda: self._commit_end(finish, returned))
                 ended = TurnEnded(chats.chat(chat_id), chats.branch(chat_id))
                 if returned and not isinstance(self._request.chat, str):
-                    chats.erase(chat_id)
+                    chats.trash(chat_id)  # it is erased with the next tidying
                     ended = TurnEnded(None, ())
             except SamovarError as error:
                 # The text stays on show, where it can at least be copied.

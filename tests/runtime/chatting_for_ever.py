@@ -1,0 +1,40 @@
+"""Chats until it is killed or its engine is, and logs all that a user would have seen."""
+
+import json
+import queue
+import random
+import sys
+import time
+from pathlib import Path
+
+from samovar.chats.records import Sampling
+from samovar.paths import Home
+from samovar.runtime import events
+from samovar.runtime.requests import RunOptions, Send
+from samovar.runtime.worker import Worker
+
+chat_id, seed, log_path = sys.argv[1:]
+chance = random.Random(seed)
+heard = queue.SimpleQueue()
+
+
+def on_event(request_id, event):
+    global reply_id
+    if isinstance(event, events.TurnBegan):
+        question, reply_id = event.branch[-2], event.branch[-1].id
+        print(json.dumps([time.time(), question.id, "user", question.text]), file=log)
+    elif isinstance(event, events.ReplyGrew):
+        print(json.dumps([time.time(), reply_id, "assistant", event.text]), file=log)
+    heard.put(event)
+
+
+with Path(log_path).open("w", buffering=1) as log:
+    worker = Worker(Home.locate(), on_event)
+    event = events.Done()
+    while isinstance(event, events.Done):
+        text = "".join(chance.choices("abcdefg ", k=chance.choice([10, 300, 700]))) + "?"
+        sampling = Sampling(max_tokens=chance.choice([3, 60, 4000]), seed=int(seed))
+        worker.submit(Send(chat_id, text, options=RunOptions(sampling, ("threads=1",), False)))
+        while not isinstance(event := heard.get(), events.Done | events.Failed | events.Notice):
+            pass
+    worker.close()

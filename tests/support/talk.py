@@ -1,0 +1,163 @@
+"""The engine's side of a chat, in the test's own process, where logits can be seen."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from samovar import _engine
+from samovar.chats.records import ChatSetup, Message, Role, Sampling
+from samovar.models.spec import ModelSettings, ModelSpec
+from samovar.runtime.engine.control import Control
+from samovar.runtime.engine.host import Host
+from samovar.runtime.engine.loaded import LoadedModel
+from samovar.runtime.protocol import Conversation, Finished, PrepareJob, ReplyJob, TitleJob
+
+TODAY = "2026-03-14"
+
+# Like Qwen's: the reply opens inside a think block, and earlier reasoning is dropped.
+THINKING = (
+    "{% for m in messages %}{{ '<|im_start|>' + m.role + '\\n' }}"
+    "{% if m.role == 'assistant' and loop.last %}"
+    "{{ '<think>\\n' + (m.reasoning_content or '') + '\\n</think>\\n\\n' }}{% endif %}"
+    "{{ m.content.split('</think>')[-1] | trim }}{{ '<|im_end|>\\n' }}{% endfor %}"
+    "{% if add_generation_prompt %}{{ '<|im_start|>assistant\\n<think>\\n' }}"
+    "{% if enable_thinking is false %}{{ '\\n</think>\\n\\n' }}{% endif %}{% endif %}"
+)
+TRIMMING = (
+    "{% for m in messages %}"
+    "{{ '<|im_start|>' + m.role + '\\n' + m.content | trim + '<|im_end|>\\n' }}{% endfor %}"
+    "{% if add_generation_prompt %}{{ '<|im_start|>assistant\\n' }}{% endif %}"
+)
+
+
+def spec_of(path, **settings):
+    return ModelSpec(path.stem, (str(path),), ModelSettings(**{"threads": 1, **settings}))
+
+
+def recomputed(loaded, tokens):
+    """The logits after `tokens`, with no shortcut at all."""
+    context = _engine.Context(loaded.model, len(tokens), loaded.spec.settings.kv_type, 1)
+    for begin in range(0, len(tokens), _engine.BATCH):
+        context.evaluate(tokens[begin : begin + _engine.BATCH], True, _engine.Interrupt())
+    return np.array(context.logits())
+
+
+def distance(logits, reference):
+    return np.linalg.norm(np.subtract(logits, reference)) / np.linalg.norm(reference)
+
+
+class Engine:
+    """What one engine process is, and the worker's way of driving it."""
+
+    def __init__(self, state_folder, spec, *, snapshots=False, budget=None):
+        self.folder, self.spec, self.snapshots, self.budget = state_folder, spec, snapshots, budget
+        self.events = []
+        self.restart()
+
+    def restart(self):
+        self.host = Host(self.folder)
+        self.host.loaded = LoadedModel(self.spec, self.folder, lambda _: True, self.snapshots)
+
+    @property
+    def loaded(self):
+        return self.host.loaded
+
+    def run(self, job, on_event=lambda control, event: None):
+        self.events = []
+
+        def report(event):
+            self.events.append(event)
+            on_event(control, event)
+
+        control = Control(report)
+        outcome = self.host.run(job, control)
+        if not isinstance(outcome, Finished):
+            raise outcome.error
+        return outcome.value
+
+    def heard(self, kind):
+        return [event for event in self.events if isinstance(event, kind)]
+
+    def chat(self, owner="chat", persona=None, **setup):
+        return Talk(self, owner, persona, ChatSetup(**{"date": TODAY, **setup}))
+
+
+class Talk:
+    def __init__(self, engine, owner, persona, setup):
+        self.engine, self.owner, self.persona, self.setup = engine, owner, persona, setup
+        self.messages = []
+
+    def conversation(self, sampling=None):
+        setup = replace(self.setup, sampling=sampling or self.setup.sampling)
+        messages = tuple(self.messages)
+        return Conversation(setup, messages, self.owner, self.persona, self.engine.budget)
+
+    def add(self, text, attachments=()):
+        self.messages.append(Message(0, None, Role.USER, text, attachments=tuple(attachments)))
+
+    def send(self, text, attachments=(), **options):
+        self.add(text, attachments)
+        return self.reply(**options)
+
+    def regenerate(self, **options):
+        self.messages.pop()
+        return self.reply(**options)
+
+    def reply(self, tokens=12, seed=1, settle=True, temperature=1.0, **options):
+        sampling = Sampling(max_tokens=tokens, seed=seed, temperature=temperature)
+        job = ReplyJob(self.engine.spec, self.conversation(sampling), 0.0)
+        written = self.engine.run(job, **options)
+        if self.messages[-1].role is Role.ASSISTANT:
+            self.messages.pop()
+        self.messages.append(Message(0, None, Role.ASSISTANT, **vars(written)))
+        if settle:
+            self.prepare()
+        return written.stats
+
+    def dictate(self, question, reply_tokens):
+        """A turn in which the model happens to sample exactly these tokens."""
+        script = iter([*reply_tokens, *self.engine.loaded.model.tokenize("<|im_end|>")])
+
+        class Scripted:
+            def __init__(self, *_, **__): ...
+            def sample(self, _):
+                return next(script)
+
+        real, _engine.Sampler = _engine.Sampler, Scripted
+        try:
+            return self.send(question, tokens=None)
+        finally:
+            _engine.Sampler = real
+
+    def prepare(self, draft="", attachments=(), **options):
+        message = Message(0, None, Role.USER, draft, attachments=tuple(attachments))
+        job = PrepareJob(self.engine.spec, self.conversation(), message if draft else None)
+        self.engine.run(job, **options)
+
+    def title(self):
+        return self.engine.run(TitleJob(self.engine.spec, self.conversation()))
+
+    def check(self, text=None, tolerance=0.004):
+        """Send, or else regenerate, and require the logits that recomputing gives."""
+        self.add(text) if text else self.messages.pop()
+        stats = self.reply(tokens=1, settle=False)
+        live = self.engine.loaded.live
+        assert len(live.tokens) == stats.prompt_tokens
+        reference = recomputed(self.engine.loaded, live.tokens)
+        assert distance(live.context.logits(), reference) < tolerance
+        self.prepare()
+        return stats
+
+    def new_tokens(self, text):
+        """A message with its ChatML closing and the reply's opening.
+
+        The newline before it counts too, as it could have joined the message's first character.
+        """
+        opening = "<|im_start|>assistant\n"
+        return len(self.engine.loaded.model.tokenize(f"\n{text}<|im_end|>\n{opening}"))
+
+
+def prose(length, seed=0):
+    """About `length` tokens for a tiny model."""
+    letters = np.random.default_rng(seed).choice(list("abcdfgijklmnop  "), length - 2)
+    return "A" + "".join(letters) + "."
