@@ -9,6 +9,7 @@
 #include "inspect.h"
 #include "library.h"
 #include "model.h"
+#include "repacking.h"
 #include "reply.h"
 #include "sampler.h"
 
@@ -40,10 +41,12 @@ void load_without_gil(Context& context, const py::buffer& buffer, int tokens) {
 }
 
 void bind_model(py::module_& module) {
+    module.def("is_repacked", is_repacked, "quantization"_a);
     py::classh<Model>(module, "Model")
         .def(py::init<const std::vector<std::string>&, const std::vector<Override>&,
-                      std::function<bool(float)>, bool>(),
-             "files"_a, "overrides"_a, "progress"_a, "dry_run"_a = false, WithoutGil())
+                      std::function<bool(float)>, bool, bool>(),
+             "files"_a, "overrides"_a, "progress"_a, "mapped"_a = true, "dry_run"_a = false,
+             WithoutGil())
         .def("metadata", &Model::metadata, "key"_a)
         .def_property_readonly("trained_context", &Model::trained_context)
         .def_property_readonly("weight_bytes", &Model::weight_bytes)

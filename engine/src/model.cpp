@@ -55,14 +55,12 @@ std::vector<llama_model_kv_override> override_table(const std::vector<Override>&
 }
 
 Model::Model(const std::vector<std::string>& files, const std::vector<Override>& overrides,
-             std::function<bool(float)> progress, bool dry_run)
+             std::function<bool(float)> progress, bool mapped, bool dry_run)
     : overrides_(overrides) {
     const std::vector<llama_model_kv_override> table = override_table(overrides);
     llama_model_params params = model_params();
-    if (dry_run) {
-        params.no_alloc = true;
-        params.load_mode = LLAMA_LOAD_MODE_NONE;
-    }
+    params.no_alloc = dry_run;
+    if (dry_run || !mapped) params.load_mode = LLAMA_LOAD_MODE_NONE;
     params.kv_overrides = table.data();
     params.progress_callback_user_data = &progress;
     params.progress_callback = [](float done, void* callback) {

@@ -35,9 +35,10 @@ std::vector<llama_model_kv_override> override_table(const std::vector<Override>&
 class Model {
   public:
     // `progress` gets 0 to 1, and returns false to give up. Throws EngineError.
+    // `mapped` leaves the weights in the page cache instead of reading them in.
     // A dry run reads and allocates no weights: its contexts can be measured, but not evaluated.
     Model(const std::vector<std::string>& files, const std::vector<Override>& overrides,
-          std::function<bool(float)> progress, bool dry_run = false);
+          std::function<bool(float)> progress, bool mapped, bool dry_run);
 
     llama_model* get() const { return model_.get(); }
     const llama_vocab* vocab() const { return llama_model_get_vocab(get()); }

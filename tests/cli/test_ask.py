@@ -116,7 +116,7 @@ def without_its_tensors(path):
     ("spoil", "arguments", "cause"),
     [
         (lambda path: path.unlink(), ["Hello"], "model.gguf"),
-        (lambda path: path.write_text("<html>"), ["Hello"], "not a GGUF"),
+        (lambda path: path.write_text("<html>"), ["Hello"], "web page"),
         (cut_short, ["Hello"], "model.gguf"),
         (without_its_tensors, ["Hello"], "blk.4"),
         (None, [" "], "empty"),

@@ -22,7 +22,7 @@ PHRASE = "zanzibarquokka"
 
 def holders(home):
     """The files that have the phrase, as text or as a tiny model's tokens."""
-    forms = PHRASE.encode(), pack(PHRASE.encode())
+    forms = PHRASE.encode(), pack(map(ord, PHRASE))
     paths = [path for path in home.root.rglob("*") if path.is_file()]
     # In a child process, as closing a database file here would drop this process's locks on it.
     contents = {path: subprocess.check_output(["cat", path]) for path in paths}
@@ -107,7 +107,8 @@ def small_disk(tmp_path):
 
 
 def fill(home, name):
-    (home.root / name).write_bytes(bytes(shutil.disk_usage(home.root).free))
+    with pytest.raises(OSError, match="No space"):
+        (home.root / name).write_bytes(bytes(shutil.disk_usage(home.root).total))
 
 
 def test_on_a_full_disk_state_goes_first_then_a_clear_message_and_it_still_starts(small_disk, new):

@@ -26,6 +26,13 @@ def streaming(driver, chat, text="Go on for ever."):
     return driver.wait(driver.start(Send(chat, text, options=options(None))), events.ReplyGrew, 3)
 
 
+def reading(driver, request):
+    story, count = driver.start(request), 0
+    while not (count and story.last(events.Progress).stage is events.Stage.READING):
+        count = len(driver.wait(story, events.Progress, count + 1).all(events.Progress))
+    return story
+
+
 def test_a_turn_is_stored_and_a_new_process_goes_on_from_it(home, new, store):
     with Driver(home) as driver:
         first = driver.send(new, prose(700))
@@ -56,8 +63,7 @@ def test_stop_keeps_the_text_and_continue_goes_on_from_it(driver, new):
 
 
 def test_stop_while_reading_keeps_the_question_and_leaves_the_engine_idle(driver, new):
-    story = driver.start(Send(new, prose(60_000), options=options()))
-    driver.wait(story, events.Progress, 6)
+    story = reading(driver, Send(new, prose(60_000), options=options()))
     driver.run(Stop(story.id))
     assert [message.role for message in driver.wait(story).branch] == [Role.USER]
     assert story.value.evaluated_tokens < 30_000
@@ -106,17 +112,17 @@ def test_an_engine_death_is_named_keeps_the_text_and_the_next_send_works(
 
 def test_a_long_read_ahead_yields_to_a_turn(driver, new):
     chat = driver.send(new, "Hello").chat
-    reading = driver.wait(driver.start(Prepare(new, prose(100_000))), events.Progress, 6)
+    ahead = reading(driver, Prepare(new, prose(100_000)))
     assert driver.send(chat, "Why?").value.evaluated_tokens <= 18
-    progress = reading.last(events.Progress)
-    assert reading.all(events.Done) and progress.done < progress.total / 2
+    progress = ahead.last(events.Progress)
+    assert ahead.all(events.Done) and progress.done < progress.total / 2
 
 
 def test_reading_ahead_goes_on_after_a_short_request(driver, new):
     draft = prose(4000)
-    reading = driver.wait(driver.start(Prepare(new, draft)), events.Progress, 3)
+    ahead = reading(driver, Prepare(new, draft))
     assert driver.run(CountTokens(new, "abc")).value == 3
-    driver.wait(reading)
+    driver.wait(ahead)
     one_token = RunOptions(options(1).sampling, make_title=False)
     assert driver.run(Send(new, draft, options=one_token)).value.evaluated_tokens == 1
 

@@ -24,7 +24,8 @@ def resolve(home: Home, path_or_name: str, assignments: Iterable[str] = ()) -> M
     repaired = settle(home, model, saved_values(home, model) | split_assignments(assignments))
     if repaired.questions:
         raise NeedsAnswer(model, repaired.questions)
-    return ModelSpec(model.name, tuple(map(str, model.files)), repaired.settings)
+    files = tuple(map(str, model.files))
+    return ModelSpec(model.name, files, repaired.settings, model.header.quantization or "")
 
 
 def locate(home: Home, path_or_name: str) -> LocalModel:

@@ -1,8 +1,6 @@
 """Work for idle time: settling, reading ahead, and naming a chat."""
 
-from dataclasses import replace
-
-from samovar.chats.records import Sampling
+from samovar.chats.records import Message, Role, Sampling
 from samovar.runtime.engine.control import Control
 from samovar.runtime.engine.fitting import TooLongError, fit, viewed
 from samovar.runtime.engine.loaded import LoadedModel
@@ -16,8 +14,10 @@ from samovar.state.names import common_length
 # From the end of a message, this reaches back past the closing marker and the last word.
 UNFINISHED_TOKENS = 8
 
-TITLE_REQUEST = (
-    "Write a title of two to five words for this conversation. Reply with the title only."
+# With its answer begun, a small model cannot chatter, nor a reasoning model think.
+TITLE_EXCHANGE = (
+    Message(0, None, Role.USER, "Write a title of two to five words for this conversation."),
+    Message(0, None, Role.ASSISTANT, 'Title: "'),
 )
 TITLE_TOKENS = 16
 TITLE_WORDS = 8
@@ -57,20 +57,18 @@ def make_title(loaded: LoadedModel, conversation: Conversation, control: Control
     """Asks on a branch of the chat that is never saved, and that the next job rewinds."""
     live, limit = loaded.live, loaded.limit()
     settled = _settled(loaded, conversation)
-    setup = replace(conversation.setup, thinking=False)
-    messages = [*conversation.messages, replace(PLACEHOLDER, text=TITLE_REQUEST)]
-    prompt = loaded.prompter.prompt(setup, messages)
+    prompt = loaded.prompter.prompt(conversation.setup, [*conversation.messages, *TITLE_EXCHANGE])
     on_a_branch = common_length(prompt.tokens, settled) == len(settled)
     if not on_a_branch or len(prompt.tokens) + TITLE_TOKENS > limit.tokens:
         return None
     reader = PromptReader(loaded, conversation, control)
     reader.read(prompt.tokens, [len(settled)], durable=0, for_reply=True)
-    sampler, reply = start_reply(loaded, prompt, Sampling(temperature=0.0, stop=("\n",)))
+    sampler, reply = start_reply(loaded, prompt, Sampling(temperature=0.0, stop=("\n", '"', "”")))
     for _ in range(TITLE_TOKENS):
         if control.cancelled:
             break
         if not reply.push(token := sampler.sample(live.context)):
-            title = reply.read(True)[0].strip(" #*").removeprefix("Title:").strip(" \"“”'*.")
+            title = reply.read(True)[0].removeprefix(TITLE_EXCHANGE[1].text).strip(" *.:")
             return title if 0 < len(title.split()) <= TITLE_WORDS else None
         live.evaluate([token], True, control.abort)
     return None
