@@ -25,7 +25,10 @@ Reply::Reply(std::shared_ptr<const Model> model, const common_chat_params& promp
 }
 
 bool Reply::push(llama_token token) {
-    if (llama_vocab_is_eog(model_->vocab(), token) || end_of_turn_.contains(token)) return false;
+    if (llama_vocab_is_eog(model_->vocab(), token) || end_of_turn_.contains(token)) {
+        ended_ = true;
+        return false;
+    }
     append(token);
     return stops_.empty() || find_stop(parse(false).content) == std::string::npos;
 }
@@ -58,13 +61,15 @@ void Reply::append(llama_token token) {
 
 common_chat_msg Reply::parse(bool final) const {
     common_chat_msg message;
+    bool broke_format = false;
     try {
         message = common_chat_parse(raw_, /*is_partial=*/!final, parser_);
     } catch (const std::exception&) {
         if (final) message = parse(false);
-        // A model that breaks its own format has still written something worth keeping.
-        if (message.empty()) message.content = raw_.text;
+        broke_format = true;
     }
+    // A model that breaks its own format has still written something worth keeping.
+    if (message.empty() && (broke_format || ended_)) message.content = raw_.text;
     return message;
 }
 

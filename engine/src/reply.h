@@ -43,6 +43,7 @@ class Reply {
     Utf8Assembler assembler_;
     common_chat_input raw_;
     size_t stops_from_ = 0;
+    bool ended_ = false;
 };
 
 }  // namespace samovar

@@ -196,3 +196,13 @@ def test_sampling_follows_the_files_recommendation_unless_told_otherwise(start):
 def test_a_bad_template_is_named(start, template, cause):
     with pytest.raises(ModelError, match=cause):
         start(template=template)
+
+
+def test_going_on_adds_nothing_that_only_the_template_wrote(start):
+    # llama.cpp takes these markers for LFM2's, and opens its replies with an empty think block.
+    engine = start(template="{# <|tool_list_start|> <|tool_list_end|> #}" + CHATML)
+    chat = engine.chat()
+    chat.messages = [user("Hello"), assistant("Once upon")]
+    chat.reply(settle=False)
+    assert "</think>Once upon" in engine.loaded.model.spell(engine.loaded.live.tokens)[0]
+    assert chat.messages[-1].text.startswith("Once upon")

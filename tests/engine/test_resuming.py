@@ -7,7 +7,7 @@ import pytest
 from samovar.models.spec import KV_TYPES
 from samovar.runtime.events import Progress, Resumed, Stage
 from samovar.runtime.protocol import Cancel
-from support.talk import THINKING, TRIMMING, distance, prose, recomputed
+from support.talk import THINKING, TRIMMING, distance, prose, recomputed, sampling
 from support.tiny_models import ARCHITECTURES, CHATML, token_id
 
 every_architecture = pytest.mark.parametrize("architecture", ARCHITECTURES)
@@ -201,3 +201,11 @@ def test_older_checkpoints_are_thinned_and_editing_goes_back_to_one(start, archi
     del chat.messages[36:]
     stats = chat.check("Why?")
     assert stats.reused_tokens > stats.evaluated_tokens
+
+
+@pytest.mark.parametrize("written", [b'Green tea" it is', b"Green tea.\nOr black"])
+def test_the_title_is_what_the_model_puts_in_the_opened_quotes(start, written):
+    chat = start().chat()
+    chat.send("Hello")
+    with sampling(written):
+        assert chat.title() == "Green tea"

@@ -1,6 +1,8 @@
 """The engine's side of a chat, in the test's own process, where logits can be seen."""
 
 from dataclasses import replace
+from types import SimpleNamespace
+from unittest import mock
 
 import numpy as np
 
@@ -44,6 +46,13 @@ def recomputed(loaded, tokens):
 
 def distance(logits, reference):
     return np.linalg.norm(np.subtract(logits, reference)) / np.linalg.norm(reference)
+
+
+def sampling(tokens):
+    """Within this, the model happens to sample exactly these tokens. All else is real."""
+    script = iter(tokens)
+    sampler = SimpleNamespace(sample=lambda context: next(script))
+    return mock.patch.object(_engine, "Sampler", lambda *_, **__: sampler)
 
 
 class Engine:
@@ -115,19 +124,8 @@ class Talk:
         return written.stats
 
     def dictate(self, question, reply_tokens):
-        """A turn in which the model happens to sample exactly these tokens."""
-        script = iter([*reply_tokens, *self.engine.loaded.model.tokenize("<|im_end|>")])
-
-        class Scripted:
-            def __init__(self, *_, **__): ...
-            def sample(self, _):
-                return next(script)
-
-        real, _engine.Sampler = _engine.Sampler, Scripted
-        try:
+        with sampling([*reply_tokens, *self.engine.loaded.model.tokenize("<|im_end|>")]):
             return self.send(question, tokens=None)
-        finally:
-            _engine.Sampler = real
 
     def prepare(self, draft="", attachments=(), **options):
         message = Message(0, None, Role.USER, draft, attachments=tuple(attachments))

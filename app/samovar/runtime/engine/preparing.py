@@ -64,11 +64,12 @@ def make_title(loaded: LoadedModel, conversation: Conversation, control: Control
     reader = PromptReader(loaded, conversation, control)
     reader.read(prompt.tokens, [len(settled)], durable=0, for_reply=True)
     sampler, reply = start_reply(loaded, prompt, Sampling(temperature=0.0, stop=("\n", '"', "”")))
+    echo, _ = reply.read(True)
     for _ in range(TITLE_TOKENS):
         if control.cancelled:
             break
         if not reply.push(token := sampler.sample(live.context)):
-            title = reply.read(True)[0].removeprefix(TITLE_EXCHANGE[1].text).strip(" *.:")
+            title = reply.read(True)[0].removeprefix(echo).strip(" *.:")
             return title if 0 < len(title.split()) <= TITLE_WORDS else None
         live.evaluate([token], True, control.abort)
     return None

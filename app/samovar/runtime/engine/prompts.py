@@ -109,14 +109,10 @@ class Prompter:
             reading = _engine.Reply(self._model, question.rendering, [], [], begun).read(True)
             if reading == (reply.text, reply.reasoning):
                 return replace(question, tokens=question.tokens + begun, begun=begun)
-        turns = _alternating(messages)
-        page = self._render(setup, turns, Ending.OPEN_REPLY)
+        page = self._render(setup, _alternating(messages), Ending.OPEN_REPLY)
         tokens = self._tokenize(page.text, page.spans)
-        # The parser repeats the opened reply, so its copy must be free of our separators.
-        plain = [("user", PLACEHOLDER.text, ""), ("assistant", reply.text, reply.reasoning)]
-        rendering = self.template.render(plain, Ending.OPEN_REPLY, setup.date, setup.thinking)
         shared = common_length(tokens, question.tokens)
-        return Prompt(tokens, min(question.before_reply, shared), rendering, begun=None)
+        return Prompt(tokens, min(question.before_reply, shared), page.rendering, begun=None)
 
     def _render(self, setup: ChatSetup, messages: Sequence[Message], ending: Ending) -> _Page:
         """Markers are broken up before the template sees them, as some templates act on them."""

@@ -91,10 +91,19 @@ class ReplyWriter:
     def _generate(self, prompt: Prompt) -> Finish | None:
         live, control, sampling = self._loaded.live, self._control, self._setup.sampling
         sampler, reply = start_reply(self._loaded, prompt, sampling)
+        before, echo = self._reply, reply.read(True)
+
+        def read(final: bool) -> tuple[str, str]:
+            text, reasoning = reply.read(final)
+            if prompt.begun is not None:
+                return text, reasoning
+            # The parser repeats an opened reply as the template wrote it, additions and all.
+            return before.text + text[len(echo[0]) :], before.reasoning + reasoning[len(echo[1]) :]
+
         generated = self._stats.generated_tokens + 1
         going_on = reply.push(token := sampler.sample(live.context))
         first_token_ms = self._stats.first_token_ms or milliseconds_since(self._job.asked_at)
-        control.report(ReplyGrew(*reply.read(False)))
+        control.report(ReplyGrew(*read(False)))
         # The first token is out, so the user no longer waits for this.
         self._reader.save(prompt.before_reply)
 
@@ -114,7 +123,7 @@ class ReplyWriter:
             going_on = reply.push(token := sampler.sample(live.context))
             generated += 1
             if (now := time.monotonic()) - reported >= REPORT_SECONDS:
-                control.report(ReplyGrew(*reply.read(False)))
+                control.report(ReplyGrew(*read(False)))
                 reported = now
         self._stats = replace(
             self._stats,
@@ -122,7 +131,7 @@ class ReplyWriter:
             first_token_ms=first_token_ms,
             decode_ms=self._stats.decode_ms + milliseconds_since(started),
         )
-        text, reasoning = reply.read(True)
+        text, reasoning = read(True)
         whole = prompt.begun is not None
         sampled = SampledTokens(self._loaded.prompter.vocabulary, pack(reply.tokens))
         self._reply = replace(
