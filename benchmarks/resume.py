@@ -81,6 +81,9 @@ class Benchmark:
         self.slots.mkdir(parents=True, exist_ok=True)
         self.model = random_1b(work, tools)
         os.environ["SAMOVAR_HOME"] = str(work / "home")
+        # An installed app has its bytecode, whatever the settings of this checkout are.
+        os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+        os.environ["PYTHONPYCACHEPREFIX"] = str(work / "bytecode")
         self.home = Home.locate()
         self.store = ChatStore(self.home)
         self.ours: dict[Row, list[float]] = defaultdict(list)

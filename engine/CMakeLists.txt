@@ -20,7 +20,8 @@ file(GLOB sources CONFIGURE_DEPENDS src/*.cpp)
 pybind11_add_module(_engine ${sources})
 target_compile_definitions(_engine PRIVATE SAMOVAR_LLAMA_PIN="${llama_pin}")
 target_include_directories(_engine SYSTEM PRIVATE "${llama_dir}/include"
-                           "${llama_dir}/include/common" "${llama_dir}/include/llama-src")
+                           "${llama_dir}/include/common" "${llama_dir}/include/llama-src"
+                           "${llama_dir}/include/ggml-src")
 find_path(llama_lib NAMES cmake PATHS "${llama_dir}/lib" "${llama_dir}/lib64"
           NO_DEFAULT_PATH NO_CACHE REQUIRED)
 target_link_directories(_engine PRIVATE "${llama_lib}")

@@ -9,7 +9,6 @@
 #include "inspect.h"
 #include "library.h"
 #include "model.h"
-#include "repacking.h"
 #include "reply.h"
 #include "sampler.h"
 
@@ -41,15 +40,14 @@ void load_without_gil(Context& context, const py::buffer& buffer, int tokens) {
 }
 
 void bind_model(py::module_& module) {
-    module.def("is_repacked", is_repacked, "quantization"_a);
     py::classh<Model>(module, "Model")
         .def(py::init<const std::vector<std::string>&, const std::vector<Override>&,
-                      std::function<bool(float)>, bool, bool>(),
-             "files"_a, "overrides"_a, "progress"_a, "mapped"_a = true, "dry_run"_a = false,
-             WithoutGil())
+                      std::function<bool(float)>, bool>(),
+             "files"_a, "overrides"_a, "progress"_a, "dry_run"_a = false, WithoutGil())
         .def("metadata", &Model::metadata, "key"_a)
         .def_property_readonly("trained_context", &Model::trained_context)
         .def_property_readonly("weight_bytes", &Model::weight_bytes)
+        .def_property_readonly("mapped_bytes", &Model::mapped_bytes)
         .def_property_readonly("long_rope_threshold", &Model::long_rope_threshold)
         .def_property_readonly("opening", &Model::opening)
         .def("tokenize", &Model::tokenize, "text"_a, WithoutGil())

@@ -6,6 +6,7 @@
 #include "common.h"
 #include "library.h"
 #include "llama-model.h"
+#include "repacking.h"
 #include "utf8.h"
 
 namespace samovar {
@@ -55,12 +56,12 @@ std::vector<llama_model_kv_override> override_table(const std::vector<Override>&
 }
 
 Model::Model(const std::vector<std::string>& files, const std::vector<Override>& overrides,
-             std::function<bool(float)> progress, bool mapped, bool dry_run)
+             std::function<bool(float)> progress, bool dry_run)
     : overrides_(overrides) {
     const std::vector<llama_model_kv_override> table = override_table(overrides);
     llama_model_params params = model_params();
     params.no_alloc = dry_run;
-    if (dry_run || !mapped) params.load_mode = LLAMA_LOAD_MODE_NONE;
+    if (dry_run) params.load_mode = LLAMA_LOAD_MODE_NONE;
     params.kv_overrides = table.data();
     params.progress_callback_user_data = &progress;
     params.progress_callback = [](float done, void* callback) {
@@ -70,7 +71,9 @@ Model::Model(const std::vector<std::string>& files, const std::vector<Override>&
     for (const std::string& file : files) paths.push_back(file.c_str());
 
     forget_logged_error();
+    const RepackingAid aid;
     model_.reset(llama_model_load_from_splits(paths.data(), paths.size(), params));
+    repacked_bytes_ = aid.repacked_bytes();
     if (!model_) throw EngineError(logged_error());
     if (llama_model_has_encoder(get()) || !llama_model_has_decoder(get()) ||
         llama_model_is_diffusion(get()) || llama_vocab_type(vocab()) == LLAMA_VOCAB_TYPE_NONE) {

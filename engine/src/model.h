@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <optional>
 #include <string>
@@ -35,10 +36,9 @@ std::vector<llama_model_kv_override> override_table(const std::vector<Override>&
 class Model {
   public:
     // `progress` gets 0 to 1, and returns false to give up. Throws EngineError.
-    // `mapped` leaves the weights in the page cache instead of reading them in.
     // A dry run reads and allocates no weights: its contexts can be measured, but not evaluated.
     Model(const std::vector<std::string>& files, const std::vector<Override>& overrides,
-          std::function<bool(float)> progress, bool mapped, bool dry_run);
+          std::function<bool(float)> progress, bool dry_run);
 
     llama_model* get() const { return model_.get(); }
     const llama_vocab* vocab() const { return llama_model_get_vocab(get()); }
@@ -47,6 +47,10 @@ class Model {
     std::optional<std::string> metadata(const std::string& key) const;
     int trained_context() const { return llama_model_n_ctx_train(get()); }
     uint64_t weight_bytes() const { return llama_model_size(get()); }
+    // The part of them that stays in the page cache, which the system counts as available.
+    uint64_t mapped_bytes() const {
+        return weight_bytes() - std::min(repacked_bytes_, weight_bytes());
+    }
     // The allocated size above which a LongRoPE model switches factors; 0 for other models.
     int long_rope_threshold() const;
 
@@ -62,6 +66,7 @@ class Model {
   private:
     std::vector<Override> overrides_;
     llama_model_ptr model_;
+    uint64_t repacked_bytes_ = 0;
 };
 
 }  // namespace samovar

@@ -1,47 +1,92 @@
 #include "repacking.h"
 
 #include <algorithm>
-#include <cctype>
+#include <chrono>
 #include <string_view>
+#include <utility>
 
-#include "ggml-cpp.h"
+#include "ggml-backend-impl.h"
+
+#ifdef __linux__
+#include <sys/mman.h>
+#include <unistd.h>
+#endif
 
 namespace samovar {
 namespace {
 
-// The question that llama.cpp's loader asks: can this buffer type hold a matrix to multiply by?
-bool holds(ggml_backend_dev_t cpu, ggml_backend_buffer_type_t buffer_type, ggml_type type) {
-    constexpr int kSide = 256;
-    const ggml_context_ptr graph(ggml_init({4 * ggml_tensor_overhead(), nullptr, true}));
-    const ggml_backend_buffer_ptr buffer(ggml_backend_buft_alloc_buffer(buffer_type, 0));
-    ggml_tensor* weights = ggml_new_tensor_2d(graph.get(), type, kSide, kSide);
-    ggml_tensor* input = ggml_new_tensor_2d(graph.get(), GGML_TYPE_F32, kSide, kSide);
-    weights->buffer = buffer.get();
-    return ggml_backend_dev_supports_op(cpu, ggml_mul_mat(graph.get(), weights, input));
+// ggml's callbacks carry no pointer of ours.
+RepackingAid* current = nullptr;
+decltype(ggml_backend_buffer_i::set_tensor) plain_set_tensor = nullptr;
+
+enum class Advice { kFaultIn, kLetGo };
+
+// For the whole pages within the range. It is only advice, so a failure is of no consequence.
+void advise([[maybe_unused]] const void* data, [[maybe_unused]] size_t size,
+            [[maybe_unused]] Advice advice) {
+#if defined(__linux__) && defined(MADV_POPULATE_WRITE)
+    static const uintptr_t page = sysconf(_SC_PAGESIZE);
+    const uintptr_t begin = (reinterpret_cast<uintptr_t>(data) + page - 1) / page * page;
+    const uintptr_t end = (reinterpret_cast<uintptr_t>(data) + size) / page * page;
+    const int kind = advice == Advice::kFaultIn ? MADV_POPULATE_WRITE : MADV_DONTNEED;
+    if (begin < end) madvise(reinterpret_cast<void*>(begin), end - begin, kind);
+#endif
 }
 
-bool names(std::string_view quantization, ggml_type type) {
-    if (ggml_blck_size(type) == 0) return false;  // a type that ggml has retired
-    const std::string_view name = ggml_type_name(type);
-    const auto same = [](char a, char b) { return std::tolower(a) == std::tolower(b); };
-    return std::ranges::equal(quantization.substr(0, name.size()), name, same);
+ggml_backend_buffer_type_t repacking_buffer_type() {
+    ggml_backend_dev_t cpu = ggml_backend_dev_by_type(GGML_BACKEND_DEVICE_TYPE_CPU);
+    const auto extra_types =
+        reinterpret_cast<ggml_backend_dev_get_extra_bufts_t>(ggml_backend_reg_get_proc_address(
+            ggml_backend_dev_backend_reg(cpu), "ggml_backend_dev_get_extra_bufts"));
+    for (auto* each = extra_types ? extra_types(cpu) : nullptr; each && *each; ++each) {
+        if (std::string_view(ggml_backend_buft_name(*each)) == "CPU_REPACK") return *each;
+    }
+    return nullptr;
 }
 
 }  // namespace
 
-bool is_repacked(const std::string& quantization) {
-    ggml_backend_dev_t cpu = ggml_backend_dev_by_type(GGML_BACKEND_DEVICE_TYPE_CPU);
-    const auto extra_buffer_types =
-        reinterpret_cast<ggml_backend_dev_get_extra_bufts_t>(ggml_backend_reg_get_proc_address(
-            ggml_backend_dev_backend_reg(cpu), "ggml_backend_dev_get_extra_bufts"));
-    for (int index = 0; extra_buffer_types && index < GGML_TYPE_COUNT; ++index) {
-        const auto type = static_cast<ggml_type>(index);
-        if (!names(quantization, type)) continue;
-        for (auto* each = extra_buffer_types(cpu); each && *each; ++each) {
-            if (holds(cpu, *each, type)) return true;
+RepackingAid::RepackingAid() : type_(repacking_buffer_type()) {
+    current = this;
+    if (type_) plain_allocate_ = std::exchange(type_->iface.alloc_buffer, allocate);
+}
+
+RepackingAid::~RepackingAid() {
+    done_ = true;
+    for (std::thread& thread : threads_) thread.join();
+    if (type_) type_->iface.alloc_buffer = plain_allocate_;
+    current = nullptr;
+}
+
+ggml_backend_buffer_t RepackingAid::allocate(ggml_backend_buffer_type_t type, size_t size) {
+    ggml_backend_buffer_t buffer = current->plain_allocate_(type, size);
+    if (!buffer) return nullptr;
+    plain_set_tensor = std::exchange(buffer->iface.set_tensor, set_tensor);
+    current->repacked_bytes_ += size;
+    const auto* base = static_cast<const char*>(ggml_backend_buffer_get_base(buffer));
+    current->threads_.emplace_back(&RepackingAid::fault_in, current, base, size);
+    return buffer;
+}
+
+void RepackingAid::set_tensor(ggml_backend_buffer_t buffer, ggml_tensor* tensor, const void* data,
+                              size_t offset, size_t size) {
+    plain_set_tensor(buffer, tensor, data, offset, size);
+    if (!current) return;
+    advise(data, size, Advice::kLetGo);
+    current->copied_bytes_ += size;
+}
+
+void RepackingAid::fault_in(const char* base, size_t size) const {
+    constexpr size_t kStep = 2 << 20;   // a long call would hold up the loader's own mappings
+    constexpr size_t kLead = 32 << 20;  // running further ahead would raise the peak
+    for (size_t at = 0; at < size && !done_;) {
+        if (at > copied_bytes_ + kLead) {
+            std::this_thread::sleep_for(std::chrono::milliseconds(1));
+        } else {
+            advise(base + at, std::min(kStep, size - at), Advice::kFaultIn);
+            at += kStep;
         }
     }
-    return false;
 }
 
 }  // namespace samovar

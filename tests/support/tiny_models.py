@@ -67,10 +67,12 @@ def write_tiny_model(
     sentencepiece=False,
     metadata=None,
     tensors_per_shard=0,
+    encode=lambda matrix: (matrix, None),
 ) -> Path:
     """Write a model of about 1 MB, and return its path (that of the first shard, if split).
 
     `metadata` adds or replaces keys; a value of None leaves its key out, as does `template=None`.
+    `encode` gives what is stored for each F16 matrix, and its type if that is a quantized one.
     """
     path = Path(path)
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -99,7 +101,9 @@ def write_tiny_model(
             writer.add_key_value(key, value, gguf.GGUFValueType.get_type(value))
     random = np.random.default_rng(seed)
     for name, size in tensors.items():
-        writer.add_tensor(name, _weights(name, size, random))
+        values = _weights(name, size, random)
+        stored, kind = encode(values) if values.dtype == np.float16 else (values, None)
+        writer.add_tensor(name, stored, raw_dtype=kind)
     first = writer.format_shard_names(path)[0]
     writer.write_header_to_file()
     writer.write_kv_data_to_file()

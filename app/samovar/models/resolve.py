@@ -24,8 +24,7 @@ def resolve(home: Home, path_or_name: str, assignments: Iterable[str] = ()) -> M
     repaired = settle(home, model, saved_values(home, model) | split_assignments(assignments))
     if repaired.questions:
         raise NeedsAnswer(model, repaired.questions)
-    files = tuple(map(str, model.files))
-    return ModelSpec(model.name, files, repaired.settings, model.header.quantization or "")
+    return ModelSpec(model.name, tuple(map(str, model.files)), repaired.settings)
 
 
 def locate(home: Home, path_or_name: str) -> LocalModel:

@@ -21,7 +21,6 @@ class ModelSpec:
     name: str
     files: tuple[str, ...]  # absolute paths: one, or every shard in order
     settings: ModelSettings = ModelSettings()
-    quantization: str = ""  # such as Q4_K_M
 
     @property
     def path(self) -> str:

@@ -22,7 +22,9 @@ EXIT_SECONDS = 0.5
 def _environment() -> dict[str, str]:
     # Some of llama.cpp's variables change the KV values, behind the fingerprint's back.
     kept = {name: value for name, value in os.environ.items() if not name.startswith("LLAMA_")}
-    return kept | {"GGML_NO_BACKTRACE": "1"}
+    # By default OpenMP's threads spin for milliseconds at each barrier. When another program
+    # takes a core, that makes generation hundreds of times slower.
+    return {"GOMP_SPINCOUNT": "1000"} | kept | {"GGML_NO_BACKTRACE": "1"}
 
 
 def _cause(status: int, last_words: str) -> str:

@@ -30,9 +30,7 @@ class LoadedModel:
         settings = spec.settings
         try:
             self._stamps = [stamp_of(path) for path in spec.files]
-            # Weights that are repacked would be resident twice if the file stayed mapped.
-            self._mapped = not _engine.is_repacked(spec.quantization)
-            self.model = _engine.Model(spec.files, settings.overrides, progress, self._mapped)
+            self.model = _engine.Model(spec.files, settings.overrides, progress)
             trained = self.model.trained_context
             self._nominal_limit = min(settings.context or trained, trained)
             # A LongRoPE model's values depend on which side of a threshold its allocation is.
@@ -77,7 +75,7 @@ class LoadedModel:
         memory = psutil.virtual_memory()
         weights = self.model.weight_bytes
         # Mapped weights count as available. Other programs' use may not take all from the chat.
-        free = max(memory.available - weights * self._mapped, (memory.total - weights) // 4)
+        free = max(memory.available - self.model.mapped_bytes, (memory.total - weights) // 4)
         per_token = max(1, context.bytes_per_token)
         # While the context grows, the state exists twice.
         fitting = (free // per_token + context.capacity) * 6 // 10
