@@ -95,7 +95,7 @@ def measure(model: str, chats: int, repeats: int) -> dict[str, str]:
     return {
         "Launch, empty PySide6 window": f"{empty:.0f} ms",
         "Launch to a usable window (target 3x)": f"{new:.0f} ms, {new / empty:.2f}x",
-        "Launch into the long chat": f"{long:.0f} ms, {long / empty:.2f}x",
+        "Launch with the long chat reopened and drawn": f"{long:.0f} ms, {long / empty:.2f}x",
         "Open the long chat (100 ms)": spread(use["open_ms"]),
         "Search everything (100 ms)": spread(use["search_ms"]),
         "Longest stall at 200 tokens/s (33 ms)": (

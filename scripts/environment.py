@@ -60,4 +60,4 @@ def hand_over(*arguments: str) -> None:
     """Become the venv's Python."""
     if sys.platform == "win32":
         sys.exit(subprocess.run([PYTHON, *arguments], check=False).returncode)
-    os.execv(PYTHON, [PYTHON, *arguments])
+    os.execv(PYTHON, [str(PYTHON), *arguments])

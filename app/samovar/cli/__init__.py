@@ -1,6 +1,7 @@
 """The command line. With no command, it opens the window."""
 
 import argparse
+import gc
 import io
 import os
 import sys
@@ -29,6 +30,7 @@ def _open_window(arguments: argparse.Namespace, home: Home) -> None:
         raise SamovarError(
             'There is no display to open a window on. To chat here, add: ask "Hello"'
         )
+    gc.disable()  # launching makes little garbage; the window turns this on again
     from samovar.ui.app import run
 
     sys.exit(run(home, arguments.model))

@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from samovar.errors import ModelError
-from samovar.models.local_model import PIECE, LocalModel, display_name, examine, first_file
+from samovar.models.local_model import PIECE, LocalModel, examine, first_file
+from samovar.models.naming import display_name
 from samovar.models.ollama import ollama_models
 from samovar.models.preferences import edit_preferences, load_preferences
 from samovar.models.sources import ADDED, OLLAMA, OWN, Source, other_apps

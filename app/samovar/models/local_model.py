@@ -5,10 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from samovar.models.header import Header, read_header
-from samovar.models.ollama import ollama_name
+from samovar.models.naming import SHARD, display_name
 from samovar.paths import Home
 
-SHARD = re.compile(r"(?P<stem>.+)-(?P<number>\d{5})-of-(?P<count>\d{5})(?P<suffix>\.gguf)", re.I)
 PIECE = re.compile(r"(?P<whole>.+\.gguf)\.part(?P<number>\d+)of(?P<count>\d+)", re.I)
 
 _EMBEDDERS = re.compile(r"bert|embed|t5encoder")
@@ -40,17 +39,6 @@ def first_file(path: Path) -> Path:
     if shard := SHARD.fullmatch(path.name):
         return path.with_name(_shard_name(shard, 1))
     return path
-
-
-def display_name(path: str | Path) -> str:
-    path = Path(path)
-    if name := ollama_name(path):
-        return name
-    shard = SHARD.fullmatch(path.name)
-    name = shard["stem"] if shard else re.sub(r"(?i)\.gguf$", "", path.name)
-    # Jan calls every file model.gguf, and names its folder.
-    name = path.parent.name or name if name == "model" else name
-    return name.encode(errors="replace").decode()
 
 
 def examine(home: Home, path: Path, source: str = "", name: str | None = None) -> LocalModel:

@@ -11,7 +11,7 @@ from samovar.errors import ModelError
 from samovar.models.fit import Verdict, rough_verdict
 from samovar.models.hub import Hub, Listing, Reference, RemoteFile
 from samovar.models.importer.config import require_llama
-from samovar.models.local_model import SHARD
+from samovar.models.naming import SHARD
 
 CONVERSIONS = {"Q8_0": 34 / 32, "F16": 2.0}  # bytes for each weight
 

@@ -7,15 +7,13 @@ from pathlib import Path
 
 from samovar.errors import ModelError
 from samovar.models.library import MODEL_FILE, find_files, list_models
-from samovar.models.local_model import LocalModel, display_name, examine, first_file
+from samovar.models.local_model import LocalModel, examine, first_file
 from samovar.models.preferences import edit_preferences, load_preferences
 from samovar.models.repairs import NeedsAnswer, repair
 from samovar.models.settings import parse_settings, saved_values, settle, split_assignments
 from samovar.models.sources import OWN
 from samovar.models.spec import ModelSpec
 from samovar.paths import Home
-
-__all__ = ["default_model", "display_name", "locate", "note_used", "resolve", "usable"]
 
 
 def resolve(home: Home, path_or_name: str, assignments: Iterable[str] = ()) -> ModelSpec:

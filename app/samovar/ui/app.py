@@ -55,6 +55,7 @@ def open_window(
     window.start(model)
     window.show()
     gc.freeze()  # all this lives until the end, and looking it over again would stall the window
+    gc.enable()
     return window
 
 

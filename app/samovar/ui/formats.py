@@ -23,11 +23,5 @@ def disk_size(size: int) -> str:
     return f"{size / 1e9:,.1f} GB" if size >= 999.5e6 else f"{size / 1e6:,.0f} MB"
 
 
-def model_name(path: str) -> str:
-    from samovar.models.resolve import display_name  # not needed before the first paint
-
-    return display_name(path)
-
-
 def day(when: date) -> str:
     return f"{when.day} {when:%b %Y}"

@@ -3,17 +3,18 @@
 from functools import partial
 from importlib import import_module
 
-from PySide6.QtCore import QEvent, QSize, Qt, Signal
+from PySide6.QtCore import QEvent, QSize, Qt, QTimer, Signal
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QMainWindow, QMessageBox
 
+from samovar.chats.records import Chat
 from samovar.chats.store import ChatStore, ChatSummary
 from samovar.errors import SamovarError
 from samovar.paths import Home
 from samovar.ui.background import Background
 from samovar.ui.bridge import Bridge, StartWorker
 from samovar.ui.chat.controller import ChatController
-from samovar.ui.chat.conversation import Conversation
+from samovar.ui.chat.conversation import Branch, Conversation
 from samovar.ui.chat.page import ChatPage
 from samovar.ui.chat.turns import Turns
 from samovar.ui.composer.editor import local_files
@@ -30,6 +31,7 @@ from samovar.ui.transfer import Transfer
 from samovar.ui.upkeep import Upkeep
 
 _FIRST_SIZE = QSize(1160, 800)
+_PAINT_MS = 30  # an import on another thread would share the GIL with the first painting
 
 
 class MainWindow(QMainWindow):
@@ -89,14 +91,28 @@ class MainWindow(QMainWindow):
     def start(self, model: str = "") -> None:
         """Opens a new chat with `model` or, with none, the chat that was open last.
 
-        The list of chats comes first, since it need not wait for the runtime to be imported.
+        That chat and the list come first, since they need not wait for the runtime's import.
         """
+        last = "" if model else self._preferences.text("chat")
+        show_last = self.conversation.expect()
 
-        def listed(outcome: list[ChatSummary] | SamovarError) -> None:
+        def read(store: ChatStore) -> tuple[list[ChatSummary], tuple[Chat, Branch] | None]:
+            chats = store.summaries()
+            still_there = any(chat.id == last for chat in chats)
+            return chats, (store.chat(last), store.branch(last)) if still_there else None
+
+        def show(
+            outcome: tuple[list[ChatSummary], tuple[Chat, Branch] | None] | SamovarError,
+        ) -> None:
             if isinstance(outcome, SamovarError):
                 self.background.failed.emit(outcome)
             else:
-                self.sidebar.model.set_chats(outcome)
+                self.sidebar.model.set_chats(outcome[0])
+                if outcome[1]:
+                    show_last(*outcome[1])
+            QTimer.singleShot(_PAINT_MS, self, import_runtime)
+
+        def import_runtime() -> None:
             self.background.run(partial(import_module, "samovar.runtime.worker"), imported)
 
         def imported(_: object) -> None:
@@ -105,10 +121,8 @@ class MainWindow(QMainWindow):
             if model:
                 self.chat.models.choose_by_name(model)
 
-        if not model and (last := self._preferences.text("chat")):
-            self.conversation.open(last, failed=lambda _: None)  # it may have been deleted since
         self.chat.personas.reload()
-        self.background.run_with_store(ChatStore.summaries, listed, listed)
+        self.background.run_with_store(read, show, show)
 
     def _open_bridge(self) -> None:
         if not self._has_worker:

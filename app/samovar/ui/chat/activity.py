@@ -4,6 +4,7 @@ from datetime import date
 
 from PySide6.QtCore import QObject
 
+from samovar.models.naming import display_name
 from samovar.runtime.events import (
     ContextUse,
     Done,
@@ -22,7 +23,7 @@ from samovar.ui.chat.read_ahead import ReadAhead
 from samovar.ui.chat.turns import Turns
 from samovar.ui.composer.composer import Composer
 from samovar.ui.composer.status import StatusLine
-from samovar.ui.formats import counted, duration, model_name
+from samovar.ui.formats import counted, duration
 from samovar.ui.widgets import shortened
 
 
@@ -80,7 +81,7 @@ class Activity(QObject):
         conversation = self._conversation
         match event:
             case Progress(Stage.LOADING, done, total):
-                name = shortened(model_name(conversation.setup.model))
+                name = shortened(display_name(conversation.setup.model))
                 self._status.say(f"Loading {name}…", done / max(total, 1))
             case Progress(Stage.READING, done, total):
                 verb = "Reading" if conversation.turn else "Reading ahead"

@@ -8,7 +8,6 @@ from PySide6.QtCore import QObject, Signal
 
 from samovar.chats.records import Attachment, Chat, ChatSetup, Message, Role
 from samovar.chats.store import ChatStore
-from samovar.errors import SamovarError
 from samovar.runtime.events import ContextUse, Event, ModelReady, Resumed, TurnBegan, TurnEnded
 from samovar.runtime.requests import ChatRef, Continue, Regenerate, Send, Turn
 from samovar.ui.bridge import Bridge
@@ -58,16 +57,9 @@ class Conversation(QObject):
         if self.chat or self.turn:
             self._show(None, self._new_setup, ())
 
-    def open(
-        self,
-        chat_id: str,
-        message_id: int | None = None,
-        words: str = "",
-        failed: Callable[[SamovarError], None] | None = None,
-    ) -> None:
+    def open(self, chat_id: str, message_id: int | None = None, words: str = "") -> None:
         """With `message_id`, on a branch that has that message."""
-        self._latest_opening += 1
-        opening = self._latest_opening
+        show = self.expect(message_id, words)
         may_switch_branch = message_id is not None and not self._turns.of(chat_id)
 
         def read(store: ChatStore) -> tuple[Chat, Branch]:
@@ -77,16 +69,24 @@ class Conversation(QObject):
                 branch = store.branch(chat_id)
             return store.chat(chat_id), branch
 
-        def show(found: tuple[Chat, Branch]) -> None:
+        self._bridge.query(read, lambda found: show(*found))
+
+    def expect(
+        self, message_id: int | None = None, words: str = ""
+    ) -> Callable[[Chat, Branch], None]:
+        """Gives the way to show a chat that is being read. A later opening makes it do nothing."""
+        self._latest_opening += 1
+        opening = self._latest_opening
+
+        def show(chat: Chat, branch: Branch) -> None:
             if opening == self._latest_opening:
-                chat, branch = found
                 is_streaming_here = chat.id == self.id and self.turn
                 if not is_streaming_here and (chat, branch) != (self.chat, self.branch):
                     self._show(chat, chat.setup, branch)
                 if message_id is not None:
                     self.revealed.emit(message_id, words)
 
-        self._bridge.query(read, show, failed)
+        return show
 
     def refresh(self) -> None:
         """Catch up with what another process, or an import, did to this chat."""

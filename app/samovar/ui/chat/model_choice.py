@@ -8,11 +8,11 @@ from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QWidget
 
 from samovar.errors import ModelError, SamovarError
+from samovar.models.naming import display_name
 from samovar.paths import Home
 from samovar.runtime.events import Event, TurnBegan
 from samovar.ui.background import Background
 from samovar.ui.chat.conversation import Conversation
-from samovar.ui.formats import model_name
 from samovar.ui.notices import Notices, Offer
 from samovar.ui.widgets import shortened
 
@@ -105,7 +105,7 @@ class ModelChoice(QObject):
         pick: Offer = ("Choose another model…", self.open_picker)
         if isinstance(error, NeedsAnswer):
             answer = partial(self.open_file, Path(error.path))
-            name = model_name(error.path)
+            name = display_name(error.path)
             text = f"{name} lacks a detail that it needs to reply well, and that only you can give."
             self._notices.tell(text, _TOPIC, [("Answer…", answer), pick])
             if user_is_waiting:
@@ -117,7 +117,7 @@ class ModelChoice(QObject):
         def offer(other: str | None) -> None:
             still_shown = self._notices.banners.get(_TOPIC) is banner
             if other and other != self._conversation.setup.model and still_shown:
-                use = (f"Use {shortened(model_name(other), 30)}", partial(self.choose, other))
+                use = (f"Use {shortened(display_name(other), 30)}", partial(self.choose, other))
                 self._notices.tell(str(error), _TOPIC, [use, pick], error=True)
 
         self._background.run(self._look_for_default, offer, lambda _: None)

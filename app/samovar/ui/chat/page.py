@@ -2,6 +2,7 @@
 
 from PySide6.QtWidgets import QFrame, QStackedWidget, QVBoxLayout, QWidget
 
+from samovar.models.naming import display_name
 from samovar.paths import Home
 from samovar.runtime.events import Event, ReplyGrew, TurnBegan, ViewCut
 from samovar.runtime.requests import Send
@@ -10,7 +11,6 @@ from samovar.ui.chat.header import Header
 from samovar.ui.chat.welcome import Welcome
 from samovar.ui.composer.composer import Composer
 from samovar.ui.composer.status import StatusLine
-from samovar.ui.formats import model_name
 from samovar.ui.notices import Notices
 from samovar.ui.theme import styled
 from samovar.ui.transcript import TranscriptView
@@ -88,7 +88,7 @@ class ChatPage(QWidget):
     def _show_state(self) -> None:
         chat, model = self._conversation.chat, self._conversation.setup.model
         self.header.title.setText(chat.title if chat else "New chat")
-        self.header.show_model(model_name(model) if model else "", model)
+        self.header.show_model(display_name(model) if model else "", model)
         self.header.more.setEnabled(chat is not None)
         self.transcript.set_busy(self._conversation.turn is not None)
 
