@@ -90,6 +90,7 @@ def test_a_model_that_is_not_on_this_machine_is_forgotten(store, tmp_path):
         (lambda chat: chat["messages"].reverse(), "message 1 does not come after its parent"),
         (lambda chat: chat["messages"][1].update(role="robot"), r"messages\[1\].role"),
         (lambda chat: chat.update(updated=1e300), "time is out of range"),
+        (lambda chat: chat["setup"]["sampling"].update(seed=-1), "sampling value is out of range"),
     ],
 )
 def test_altered_json_is_refused_with_the_place(store, tmp_path, change, cause):

@@ -106,6 +106,9 @@ def from_json(record: dict[str, Any]) -> PortableChat:
         raise ValueError("it has no key")
     if chat.setup.date:
         date.fromisoformat(chat.setup.date)
+    sampling = chat.setup.sampling
+    if not (0 <= (sampling.seed or 0) < 2**32 and 0 <= (sampling.top_k or 0) < 2**31):
+        raise ValueError("a sampling value is out of range")
     if not _is_here(chat.setup.model):
         chat = replace(chat, setup=replace(chat.setup, model=""))
     return chat

@@ -15,7 +15,7 @@ from samovar.runtime.events import ContextUse, ReplyGrew, ViewCut
 from samovar.runtime.protocol import ReplyJob, Written
 from samovar.state.names import pack
 
-REPORT_SECONDS = 0.025
+REPORT_SECONDS = 0.06  # each report wakes threads that take a core from the model
 PENALTY_HISTORY = 1024
 
 
