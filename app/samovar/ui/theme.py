@@ -1,7 +1,6 @@
 """Samovar's look: warm neutrals and one copper accent, light or dark."""
 
 from enum import StrEnum
-from importlib import import_module
 from pathlib import Path
 from string import Template
 from typing import Literal, NamedTuple, TypeVar
@@ -10,7 +9,9 @@ from PySide6.QtCore import QObject, Qt, Signal
 from PySide6.QtGui import QColor, QGuiApplication, QPalette
 from PySide6.QtWidgets import QApplication, QWidget
 
-ICON_FOLDER = Path(import_module("samovar_resources").__path__[0], "icons")
+from samovar.paths import resource
+
+ICON_FOLDER = resource("icons")
 COLUMN_WIDTH = 740  # of the reading column, at a zoom of 1
 
 Look = Literal[
