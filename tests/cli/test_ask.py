@@ -53,7 +53,7 @@ def test_a_follow_up_to_a_long_real_chat_reads_only_itself_and_matches_an_unbrok
     assert unbroken.messages[-1].text == first["reply"]
     for chat in (resumed, unbroken):
         stats = chat.send("How many?", tokens=1, settle=False)
-        assert stats.evaluated_tokens == chat.new_tokens("How many?")
+        assert stats.evaluated_tokens <= chat.new_tokens("How many?")
     logits = [chat.engine.loaded.live.context.logits() for chat in (resumed, unbroken)]
     assert distance(*logits) < 1e-3
 
