@@ -15,7 +15,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from samovar.chats.records import ChatSetup, Role
+from samovar.chats.records import ChatSetup, Cut, Role
 from samovar.chats.store import ChatStore
 from support.driver import engines
 from support.talk import Engine, spec_of
@@ -63,5 +63,7 @@ def test_a_kill(home, tmp_path, seed):
     chat = Engine(home.state, spec_of(model)).chat(chat_id)
     chat.messages = list(messages)
     stats = chat.check("Why?")
-    answered = [m.stats.prompt_tokens for m in messages if m.stats]
+    # What was saved before the last whole turn has survived, unless a cut has changed the prompt.
+    cut = chat.messages[-1].cut
+    answered = [m.stats.prompt_tokens for m in messages if m.stats and m.cut == cut == Cut()]
     assert stats.reused_tokens >= max(answered[:-1], default=0)
