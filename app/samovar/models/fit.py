@@ -21,9 +21,10 @@ _COMFORTABLE = 0.85  # of free memory
 # As the runtime grows a context and keeps checkpoints. A test holds the two together.
 _FIRST_CAPACITY = 512
 _CHECKPOINTS = 6
+_BATCH = 256
 # The engine process itself, and llama.cpp's tables for a vocabulary. Measured: see docs/models.md.
 _PROCESS_BYTES = 40_000_000
-_ALLOCATOR_KEEPS = 32 << 20  # at most, of the smaller contexts that a chat has outgrown
+_ALLOCATOR_KEEPS = 24 << 20  # at most, of the smaller contexts that a chat has outgrown
 _BYTES_PER_TOKEN = 200
 _BYTES_PER_MERGE = 130
 # For a file whose header has not been read: what a typical chat adds to the weights.
@@ -136,6 +137,9 @@ def need_for(header: Header, allocations: Sequence[Allocation], tokens: int, lim
     low, high = allocations[-2:]
     per_token = (high.state - low.state) // (high.tokens - low.tokens)
     checkpoint = max(0, held.state - per_token * capacity) // 2
+    if window := header.get(f"{header.architecture}.attention.sliding_window", int):
+        # The context also has room for a batch beside its two windows, and a checkpoint has not.
+        checkpoint = checkpoint * 2 * window // (2 * window + _BATCH)
     state = held.state + moved * per_token + _CHECKPOINTS * checkpoint
     vocabulary = sum(
         entry.value * cost

@@ -125,7 +125,9 @@ def _read_template(path: Path) -> str:
     try:
         if path.stat().st_size > _LONGEST_TEMPLATE:
             raise ModelError(f"{path} is too large to be a chat template.")
-        return path.read_text("utf-8-sig")
+        if not (text := path.read_text("utf-8-sig")).strip():
+            raise ModelError(f"The template {path} is empty.")
+        return text
     except UnicodeDecodeError as error:
         raise ModelError(f"The template {path} is not UTF-8 text.") from error
     except OSError as error:
