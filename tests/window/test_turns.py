@@ -188,6 +188,26 @@ def test_an_edit_during_a_reply_goes_to_the_composer(app):
     assert app.conversation.turn is running
 
 
+def test_an_unfinished_edit_waits_in_its_chats_draft(app, launch):
+    def begin_an_edit(addition):
+        app.window.chat.edit_last_question()
+        app.page.transcript.rows[0].editor.field.insertPlainText(addition)
+
+    app.ask("Tea")
+    chat_id = app.conversation.id
+    begin_an_edit(" or coffee")
+    app.window.new_chat()
+    assert app.editor.text() == ""
+    app.conversation.open(chat_id)
+    app.rest()
+    assert app.editor.text() == "Tea or coffee"
+
+    begin_an_edit(" with milk")
+    app.window.close()
+    again = launch()
+    again.until(lambda: again.editor.text() == "Tea with milk\n\nTea or coffee")
+
+
 def test_a_full_disk_is_named_and_the_message_is_kept(launch, home):
     def allow_pages(count):
         pragma = f"PRAGMA max_page_count = {count}"

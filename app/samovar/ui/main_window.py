@@ -221,6 +221,7 @@ class MainWindow(QMainWindow):
         self._preferences.set("geometry", self.saveGeometry())
         self.page.composer.editor.commit_composition()
         self.hide()  # before the worker's last writes
+        self.page.transcript.leave_edits()
         self.chat.drafts.save()
         self.trash.empty()
         self.transfer.cancel_all()

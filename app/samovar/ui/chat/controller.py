@@ -16,7 +16,7 @@ from samovar.ui.bridge import Bridge
 from samovar.ui.chat.activity import Activity
 from samovar.ui.chat.conversation import Conversation
 from samovar.ui.chat.documents import Documents
-from samovar.ui.chat.drafts import Drafts
+from samovar.ui.chat.drafts import Draft, Drafts
 from samovar.ui.chat.model_choice import ModelChoice
 from samovar.ui.chat.page import ChatPage
 from samovar.ui.chat.personas import Personas
@@ -55,6 +55,7 @@ class ChatController(QObject):
         composer.attach.clicked.connect(self.documents.browse)
         composer.editor.files_given.connect(self.take_files)
         composer.editor.edit_last_requested.connect(self.edit_last_question)
+        page.transcript.edit_left.connect(self._keep_as_draft)
         page.header.model.clicked.connect(self.models.open_picker)
         page.header.settings.clicked.connect(self.open_settings)
         page.welcome.suggested.connect(self._send_suggestion)
@@ -103,6 +104,10 @@ class ChatController(QObject):
         dialog = ChatSettingsDialog(self._conversation.setup, self._page.window())
         dialog.accepted.connect(lambda: self._conversation.change_setup(**dialog.changes()))
         dialog.open()
+
+    def _keep_as_draft(self, text: str) -> None:
+        # When another chat opens, the page hears of it before the drafts move on.
+        self.drafts.put_back(self.drafts.key, Draft(text))
 
     def _send_suggestion(self, text: str) -> None:
         if not self._conversation.turn:

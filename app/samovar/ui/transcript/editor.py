@@ -52,6 +52,10 @@ class Editor(QFrame):
     def controls(self) -> list[QWidget]:
         return [self.field, self._cancel, self._accept]
 
+    def text(self) -> str:
+        # toPlainText would turn no-break spaces into ordinary ones.
+        return self.field.document().toRawText().replace("\u2029", "\n").replace("\u2028", "\n")
+
     def set_text_font(self, font: QFont) -> None:
         self.field.setFont(font)
 
@@ -73,9 +77,7 @@ class Editor(QFrame):
 
     def _submit(self) -> None:
         if self._accept.isEnabled():
-            # toPlainText would turn no-break spaces into ordinary ones.
-            text = self.field.document().toRawText()
-            self.accepted.emit(text.replace("\u2029", "\n").replace("\u2028", "\n"))
+            self.accepted.emit(self.text())
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
         if not isinstance(event, QKeyEvent) or event.type() is QEvent.Type.KeyRelease:

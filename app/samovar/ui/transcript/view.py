@@ -31,6 +31,7 @@ _HIGHLIGHT_MS = 6000
 
 class TranscriptView(KeyboardColumn):
     edited = Signal(object, str)  # the Message, and its new text
+    edit_left = Signal(str)  # the text of an edit that was neither sent nor cancelled
     regenerate_requested = Signal(object)  # a reply's id; None to answer the last question
     continue_requested = Signal()
     version_requested = Signal(object)  # the id of the sibling to show
@@ -107,6 +108,7 @@ class TranscriptView(KeyboardColumn):
         elif kept < min(len(branch), len(self._branch)) and kept in self.rows:
             self.hold(kept, max(0, self.rows[kept].y()))  # another version starts where this did
         self._branch, self._streaming, self._grown = list(branch), streaming, None
+        self.leave_edits(kept)
         self.replace_from(kept, [self._guess_height(message) for message in branch[kept:]])
         self.set_cut(cut_of(branch))
         if refocus is not None and kept < len(branch):
@@ -157,6 +159,13 @@ class TranscriptView(KeyboardColumn):
                 self.hold(index, self.viewport().height() // 5)
             self.arrange()
             self.row(index).begin_edit()
+
+    def leave_edits(self, first: int = 0) -> None:
+        """Hand on what has been typed into messages from `first` on, which are about to go."""
+        for index, row in self.rows.items():
+            if index >= first and row.editor and row.editor.field.document().isModified():
+                row.editor.field.document().setModified(False)
+                self.edit_left.emit(row.editor.text())
 
     def make_row(self, index: int) -> "MessageRow":
         from samovar.ui.transcript.row import MessageRow
