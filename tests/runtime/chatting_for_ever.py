@@ -30,11 +30,12 @@ def on_event(request_id, event):
 
 with Path(log_path).open("w", buffering=1) as log:
     worker = Worker(Home.locate(), on_event)
-    event = events.Done()
-    while isinstance(event, events.Done):
+    event, loads = events.Done(), 0
+    # An engine that is killed between two jobs is replaced without a word, and loads again.
+    while isinstance(event, events.Done) and loads < 2:
         text = "".join(chance.choices("abcdefg ", k=chance.choice([10, 300, 700]))) + "?"
         sampling = Sampling(max_tokens=chance.choice([3, 60, 4000]), seed=int(seed))
         worker.submit(Send(chat_id, text, options=RunOptions(sampling, ("threads=1",), False)))
         while not isinstance(event := heard.get(), events.Done | events.Failed | events.Notice):
-            pass
+            loads += event == events.Progress(events.Stage.LOADING, 0, 1000)
     worker.close()
