@@ -2,7 +2,7 @@
 
 from samovar.chats.records import Message, Role, Sampling
 from samovar.runtime.engine.control import Control
-from samovar.runtime.engine.fitting import TooLongError, fit, viewed
+from samovar.runtime.engine.fitting import Limit, TooLongError, fit, viewed
 from samovar.runtime.engine.loaded import LoadedModel
 from samovar.runtime.engine.prompts import PLACEHOLDER
 from samovar.runtime.engine.reading import PromptReader
@@ -23,16 +23,16 @@ TITLE_TOKENS = 16
 TITLE_WORDS = 8
 
 
-def _settled(loaded: LoadedModel, conversation: Conversation) -> list[int]:
+def _settled(loaded: LoadedModel, conversation: Conversation, limit: Limit) -> list[int]:
     """It makes the cut that the next turn is bound to make."""
     setup, messages = conversation.setup, conversation.messages
-    cut, _ = fit(loaded.prompter, setup, [*messages, PLACEHOLDER], loaded.limit())
+    cut, _ = fit(loaded.prompter, setup, [*messages, PLACEHOLDER], limit)
     return loaded.prompter.settled(setup, viewed(messages, cut))
 
 
 def prepare(loaded: LoadedModel, job: PrepareJob, control: Control) -> None:
     conversation, live, limit = job.conversation, loaded.live, loaded.limit()
-    settled = _settled(loaded, conversation)
+    settled = _settled(loaded, conversation, limit)
     reader = PromptReader(loaded, conversation, control)
     prompt = None
     if job.draft:
@@ -56,7 +56,7 @@ def prepare(loaded: LoadedModel, job: PrepareJob, control: Control) -> None:
 def make_title(loaded: LoadedModel, conversation: Conversation, control: Control) -> str | None:
     """Asks on a branch of the chat that is never saved, and that the next job rewinds."""
     live, limit = loaded.live, loaded.limit()
-    settled = _settled(loaded, conversation)
+    settled = _settled(loaded, conversation, limit)
     prompt = loaded.prompter.prompt(conversation.setup, [*conversation.messages, *TITLE_EXCHANGE])
     on_a_branch = common_length(prompt.tokens, settled) == len(settled)
     if not on_a_branch or len(prompt.tokens) + TITLE_TOKENS > limit.tokens:
