@@ -14,6 +14,7 @@ from gguf.vocab import bytes_to_unicode
 LAYERS, WIDTH, HIDDEN, HEADS, KV_HEADS, VOCABULARY = 16, 2048, 8192, 32, 8, 128_256
 KV_WIDTH = WIDTH // HEADS * KV_HEADS
 KV_BYTES_PER_TOKEN = LAYERS * KV_WIDTH * 2 * 2  # K and V, at F16
+LAYER_WEIGHTS = LAYERS * WIDTH * (2 * WIDTH + 2 * KV_WIDTH + 3 * HIDDEN)
 CONTROL = ["<|endoftext|>", "<|im_start|>", "<|im_end|>"]
 TEMPLATE = (
     "{% for m in messages %}"
@@ -37,6 +38,7 @@ def tool_environment(tools: Path) -> dict[str, str]:
 def random_1b(folder: Path, tools: Path, quantization: str = "Q4_K_M") -> Path:
     path = folder / f"random-1b-{quantization}.gguf"
     if not path.exists():
+        folder.mkdir(parents=True, exist_ok=True)
         source, partial = folder / "random-1b-source.tmp", path.with_suffix(".tmp")
         _write_f16(source)
         command = [tools / "bin/llama-quantize", source, partial, quantization]

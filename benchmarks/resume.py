@@ -6,7 +6,6 @@ chats, which takes long; both are kept in the work folder.
 
 import argparse
 import os
-import queue
 import statistics
 import subprocess
 import sys
@@ -19,14 +18,14 @@ from pathlib import Path
 
 import psutil
 
+from app import CORES, Samovar, engine_processes
 from llama_server import Server, serving
 from random_1b import KV_BYTES_PER_TOKEN, random_1b, words
 from samovar.chats.records import ChatSetup, Role, Sampling
 from samovar.chats.store import ChatStore
 from samovar.paths import Home
 from samovar.runtime import events
-from samovar.runtime.requests import Prepare, Request, RunOptions, Send
-from samovar.runtime.worker import Worker
+from samovar.runtime.requests import Prepare, RunOptions, Send
 from samovar.state.names import common_length
 
 MESSAGE_TOKENS = 20
@@ -52,26 +51,6 @@ def drop_from_page_cache(paths: Iterable[Path]) -> None:
         with path.open("rb") as file:
             os.fsync(file.fileno())
             os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
-
-
-class Samovar:
-    def __init__(self, home: Home) -> None:
-        self._events: queue.SimpleQueue[tuple[float, events.Event]] = queue.SimpleQueue()
-        self._worker = Worker(home, lambda _, event: self._events.put((time.monotonic(), event)))
-
-    def run(self, request: Request) -> dict[type, tuple[float, events.Event]]:
-        """The first event of each type, and the seconds until it came."""
-        started, first = time.monotonic(), {}
-        self._worker.submit(request)
-        while events.Done not in first:
-            at, event = self._events.get()
-            if isinstance(event, events.Failed):
-                raise event.error
-            first.setdefault(type(event), (at - started, event))
-        return first
-
-    def close(self) -> None:
-        self._worker.close()
 
 
 class Benchmark:
@@ -103,7 +82,7 @@ class Benchmark:
 
     def server(self, size: int) -> AbstractContextManager[Server]:
         options = ["--slot-save-path", self.slots, "-np", 1, "-c", size + 512]
-        options += ["-t", psutil.cpu_count(logical=False)]
+        options += ["-t", CORES]
         return serving(self.tools, self.model, options)
 
     def prompt(self, server: Server, size: int, message: str) -> list[int]:
@@ -211,8 +190,7 @@ class Benchmark:
 
 def _bytes_written() -> int:
     """By this process and its engine, as the kernel counts them."""
-    engines = [p for p in psutil.Process().children() if "samovar.runtime.engine" in p.cmdline()]
-    return sum(process.io_counters().write_bytes for process in [psutil.Process(), *engines])
+    return sum(each.io_counters().write_bytes for each in [psutil.Process(), *engine_processes()])
 
 
 def main() -> None:

@@ -16,8 +16,16 @@ execute_process(COMMAND "${Python_EXECUTABLE}" "${CMAKE_CURRENT_SOURCE_DIR}/llam
 cmake_path(GET llama_dir FILENAME llama_build)
 string(REGEX MATCH "[0-9]+\\.[0-9]+\\.[0-9]+" llama_pin "${llama_build}")
 
-file(GLOB sources CONFIGURE_DEPENDS src/*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS src/*.cpp src/kernels/*.cpp)
 pybind11_add_module(_engine ${sources})
+# Only these files may use AVX2. The engine calls them once it has seen that the CPU has it.
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
+    file(GLOB avx2_sources CONFIGURE_DEPENDS src/kernels/avx2/*.cpp)
+    target_sources(_engine PRIVATE ${avx2_sources})
+    target_compile_definitions(_engine PRIVATE SAMOVAR_AVX2)
+    set_source_files_properties(${avx2_sources} PROPERTIES COMPILE_OPTIONS
+                                "$<IF:$<CXX_COMPILER_ID:MSVC>,/arch:AVX2,-mavx2;-mfma;-mf16c>")
+endif()
 target_compile_definitions(_engine PRIVATE SAMOVAR_LLAMA_PIN="${llama_pin}")
 target_include_directories(_engine SYSTEM PRIVATE "${llama_dir}/include"
                            "${llama_dir}/include/common" "${llama_dir}/include/llama-src"
@@ -41,6 +49,7 @@ if(APPLE)
     list(FILTER libraries INCLUDE REGEX "/[^./]+\\.[0-9]+\\.dylib$")
 elseif(WIN32)
     file(GLOB libraries "${llama_dir}/bin/*.dll")
+    list(FILTER libraries INCLUDE REGEX "/(llama[^/]*|ggml|ggml-base)\\.dll$")
 else()
     # Unlike RUNPATH, RPATH also serves the libraries' own dependencies.
     set_target_properties(_engine PROPERTIES INSTALL_RPATH "$ORIGIN")
@@ -53,5 +62,17 @@ foreach(library IN LISTS libraries)
     file(REAL_PATH "${library}" file)
     cmake_path(GET library FILENAME name)
     install(FILES "${file}" DESTINATION samovar RENAME "${name}")
+endforeach()
+# ggml picks the best build for the CPU from a folder of its own, and so starts no GPU driver.
+file(GLOB backends "${llama_dir}/bin/*ggml-*${CMAKE_SHARED_MODULE_SUFFIX}")
+list(FILTER backends EXCLUDE REGEX "ggml-base[^/]*$")
+foreach(backend IN LISTS backends)
+    file(REAL_PATH "${backend}" file)
+    cmake_path(GET backend FILENAME name)
+    if(name MATCHES "ggml-cpu")
+        install(FILES "${file}" DESTINATION samovar/backends/cpu RENAME "${name}")
+    else()
+        install(FILES "${file}" DESTINATION samovar/backends RENAME "${name}")
+    endif()
 endforeach()
 install(FILES "${llama_dir}/share/LICENSE.llama.cpp" DESTINATION samovar)

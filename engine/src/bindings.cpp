@@ -7,6 +7,7 @@
 #include "chat_template.h"
 #include "context.h"
 #include "inspect.h"
+#include "kernels/program.h"
 #include "library.h"
 #include "model.h"
 #include "reply.h"
@@ -42,8 +43,9 @@ void load_without_gil(Context& context, const py::buffer& buffer, int tokens) {
 void bind_model(py::module_& module) {
     py::classh<Model>(module, "Model")
         .def(py::init<const std::vector<std::string>&, const std::vector<Override>&,
-                      std::function<bool(float)>, bool>(),
-             "files"_a, "overrides"_a, "progress"_a, "dry_run"_a = false, WithoutGil())
+                      std::function<bool(float)>, bool, bool>(),
+             "files"_a, "overrides"_a, "progress"_a, "dry_run"_a = false, "kernels"_a = true,
+             WithoutGil())
         .def("metadata", &Model::metadata, "key"_a)
         .def_property_readonly("trained_context", &Model::trained_context)
         .def_property_readonly("weight_bytes", &Model::weight_bytes)
@@ -78,9 +80,14 @@ void bind_context(py::module_& module) {
         .def_property_readonly("capacity", &Context::capacity)
         .def_property_readonly("bytes_per_token", &Context::bytes_per_token)
         .def_property_readonly("rewinds_freely", &Context::rewinds_freely)
-        .def("evaluate", &Context::evaluate, "tokens"_a, "want_logits"_a, "interrupt"_a,
-             WithoutGil())
-        .def("logits", &Context::logits)
+        .def("evaluate", &Context::evaluate, "tokens"_a, "outputs"_a, "interrupt"_a, WithoutGil())
+        .def(
+            "logits",
+            [](const Context& context, int index) {
+                const auto row = context.logits(index);
+                return std::vector(row.begin(), row.end());
+            },
+            "index"_a = -1)
         .def("clear", &Context::clear)
         .def("truncate", &Context::truncate, "length"_a)
         .def("resize", &Context::resize, "capacity"_a, WithoutGil())
@@ -151,15 +158,22 @@ void bind_inspect(py::module_& module) {
             return std::tuple(use.weights, use.state, use.compute);
         },
         "context"_a);
+    module.def("kernel_usage", [] {
+        return std::pair(kernels::usage.products.load(), kernels::usage.attentions.load());
+    });
     module.def("overrides_taken", overrides_taken, "load"_a);
 }
 
 }  // namespace
 
 PYBIND11_MODULE(_engine, module) {
-    start_library();
+    const py::object folder =
+        py::module_::import("os.path").attr("dirname")(module.attr("__spec__").attr("origin"));
+    start_library(folder.cast<std::string>() + "/backends");
+    module.attr("HAS_KERNELS") = kernels::available();
     module.attr("LLAMA_PIN") = SAMOVAR_LLAMA_PIN;
     module.attr("BATCH") = Context::kBatch;
+    module.attr("MOST_OUTPUTS") = Context::kMostOutputs;
     py::register_exception<EngineError>(module, "EngineError");
     py::classh<Interrupt>(module, "Interrupt")
         .def(py::init())

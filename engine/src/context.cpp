@@ -54,7 +54,7 @@ llama_context_params context_params(const std::string& kv_type, int threads) {
     params.n_batch = params.n_ubatch = Context::kBatch;
     params.n_seq_max = 2;
     // By default it reserves a row of logits for every token of a batch.
-    params.n_outputs_max = params.n_seq_max;
+    params.n_outputs_max = Context::kMostOutputs;
     params.kv_unified = true;
     params.swa_full = false;
     // AUTO could decide differently on another day, and the choice changes the cache's layout.
@@ -79,7 +79,7 @@ void Context::allocate(int capacity) {
     length_ = 0;
     params_.n_ctx = capacity;
     forget_logged_error();
-    context_.reset(llama_init_from_model(model_->get(), params_));
+    context_ = model_->new_context(params_);
     if (!context_) throw EngineError(logged_error());
     batch_.reset(llama_batch_ext_init(get()));
 }
@@ -92,8 +92,9 @@ size_t Context::bytes_per_token() const {
     return bytes / capacity();
 }
 
-bool Context::evaluate(const Tokens& tokens, bool want_logits, const Interrupt& interrupt) {
+bool Context::evaluate(const Tokens& tokens, int outputs, const Interrupt& interrupt) {
     const int count = static_cast<int>(tokens.size());
+    if (outputs > kMostOutputs) throw std::invalid_argument("too many outputs");
     llama_batch_ext_clear(batch_.get());
     for (int i = 0; i < count; ++i) {
         const llama_pos position = length_ + i;
@@ -101,12 +102,12 @@ bool Context::evaluate(const Tokens& tokens, bool want_logits, const Interrupt& 
             throw std::invalid_argument("too many tokens, or one outside the vocabulary");
         }
         llama_batch_ext_set_pos(batch_.get(), i, &position);
+        if (i >= count - outputs) llama_batch_ext_set_output_logits(batch_.get(), i, true);
     }
-    if (want_logits) llama_batch_ext_set_output_logits(batch_.get(), count - 1, true);
 
     // Aborting leaves recurrent state half updated, so it takes a checkpoint to go back to.
     // A few tokens are over too soon to be worth one.
-    const bool abortable = !snapshots_ && count > 8;
+    const bool abortable = !snapshots_ && count > kMostOutputs;
     const std::string before = abortable && !rewinds_freely() ? save_checkpoint() : "";
     if (abortable) llama_set_abort_callback(get(), is_raised, const_cast<Interrupt*>(&interrupt));
     forget_logged_error();
@@ -128,8 +129,8 @@ bool Context::evaluate(const Tokens& tokens, bool want_logits, const Interrupt& 
     return true;
 }
 
-std::vector<float> Context::logits() const {
-    const float* row = llama_get_logits_ith(get(), -1);
+std::span<const float> Context::logits(int index) const {
+    const float* row = llama_get_logits_ith(get(), index);
     if (!row) throw std::logic_error("the last batch asked for no logits");
     return {row, row + llama_vocab_n_tokens(model_->vocab())};
 }

@@ -20,6 +20,7 @@ llama_context_params context_params(const std::string& kv_type, int threads);
 class Context {
   public:
     static constexpr int kBatch = 256;
+    static constexpr int kMostOutputs = 16;
 
     // `snapshots` treats the memory as one that cannot be cut into segments.
     Context(std::shared_ptr<const Model> model, int capacity, const std::string& kv_type,
@@ -33,9 +34,11 @@ class Context {
     // False if part of the memory can only go back to a checkpoint.
     bool rewinds_freely() const { return !snapshots_ && empty_tail_.empty(); }
 
-    // Appends at most kBatch tokens. False if interrupted, and then nothing has changed.
-    bool evaluate(const Tokens& tokens, bool want_logits, const Interrupt& interrupt);
-    std::vector<float> logits() const;
+    // Appends at most kBatch tokens, with logits for the last `outputs` of them. False if
+    // interrupted, and then nothing has changed.
+    bool evaluate(const Tokens& tokens, int outputs, const Interrupt& interrupt);
+    // By a token's place in the last batch; -1 is its end.
+    std::span<const float> logits(int index) const;
 
     void clear();
     // Only where rewinds_freely().

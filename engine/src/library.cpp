@@ -22,9 +22,14 @@ void keep_first_error(ggml_log_level level, const char* text, void*) {
 
 }  // namespace
 
-void start_library() {
+void start_library(const std::string& backends) {
     llama_log_set(keep_first_error, nullptr);
     common_log_set_verbosity_thold(-1);
+    ggml_backend_load_all_from_path((backends + "/cpu").c_str());
+    // With no back end, llama.cpp would look for one in the working directory.
+    if (!ggml_backend_dev_by_type(GGML_BACKEND_DEVICE_TYPE_CPU)) {
+        throw EngineError("no CPU back end loads from " + backends);
+    }
     llama_backend_init();
 }
 

@@ -17,8 +17,9 @@ struct Interrupt {
     std::atomic<bool> raised = false;
 };
 
-// Call once, before anything else. Silences llama.cpp's log, which can quote chat text.
-void start_library();
+// Call once, before anything else, with the folder of ggml's back ends. Loads the CPU's alone.
+// Silences llama.cpp's log, which can quote chat text.
+void start_library(const std::string& backends);
 
 // llama.cpp gives its reasons only in the log. These keep the first error since the last reset.
 void forget_logged_error();

@@ -56,8 +56,8 @@ std::vector<llama_model_kv_override> override_table(const std::vector<Override>&
 }
 
 Model::Model(const std::vector<std::string>& files, const std::vector<Override>& overrides,
-             std::function<bool(float)> progress, bool dry_run)
-    : overrides_(overrides) {
+             std::function<bool(float)> progress, bool dry_run, bool kernels)
+    : overrides_(overrides), kernels_(kernels && kernels::available()) {
     const std::vector<llama_model_kv_override> table = override_table(overrides);
     llama_model_params params = model_params();
     params.no_alloc = dry_run;
@@ -72,6 +72,7 @@ Model::Model(const std::vector<std::string>& files, const std::vector<Override>&
 
     forget_logged_error();
     const RepackingAid aid;
+    const auto offer = offer_kernels();
     model_.reset(llama_model_load_from_splits(paths.data(), paths.size(), params));
     repacked_bytes_ = aid.repacked_bytes();
     if (!model_) throw EngineError(logged_error());
@@ -79,6 +80,16 @@ Model::Model(const std::vector<std::string>& files, const std::vector<Override>&
         llama_model_is_diffusion(get()) || llama_vocab_type(vocab()) == LLAMA_VOCAB_TYPE_NONE) {
         throw EngineError("it is not a chat model");
     }
+}
+
+std::unique_ptr<kernels::Offer> Model::offer_kernels() const {
+    if (!kernels_) return nullptr;
+    return std::make_unique<kernels::Offer>(std::vector<ggml_backend_dev_t>{});
+}
+
+llama_context_ptr Model::new_context(const llama_context_params& params) const {
+    const auto offer = offer_kernels();
+    return llama_context_ptr(llama_init_from_model(get(), params));
 }
 
 std::optional<std::string> Model::metadata(const std::string& key) const {

@@ -2,12 +2,14 @@
 
 #include <algorithm>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 #include <utility>
 #include <variant>
 #include <vector>
 
+#include "kernels/backend.h"
 #include "llama-cpp.h"
 
 namespace samovar {
@@ -38,7 +40,10 @@ class Model {
     // `progress` gets 0 to 1, and returns false to give up. Throws EngineError.
     // A dry run reads and allocates no weights: its contexts can be measured, but not evaluated.
     Model(const std::vector<std::string>& files, const std::vector<Override>& overrides,
-          std::function<bool(float)> progress, bool dry_run);
+          std::function<bool(float)> progress, bool dry_run, bool kernels);
+
+    // Null if it cannot be made. It computes with our kernels if the model was loaded for them.
+    llama_context_ptr new_context(const llama_context_params& params) const;
 
     llama_model* get() const { return model_.get(); }
     const llama_vocab* vocab() const { return llama_model_get_vocab(get()); }
@@ -64,7 +69,10 @@ class Model {
     std::string vocabulary() const;
 
   private:
+    std::unique_ptr<kernels::Offer> offer_kernels() const;
+
     std::vector<Override> overrides_;
+    bool kernels_;
     llama_model_ptr model_;
     uint64_t repacked_bytes_ = 0;
 };

@@ -28,7 +28,8 @@ def as_q4_0_would_round_it(matrix):
     reason="it needs a CPU for which Q4_0 is known to be repacked",
 )
 def test_repacked_weights_are_right_though_their_source_was_let_go(start):
-    repacked, plain = (start(encode=each).loaded for each in (as_q4_0, as_q4_0_would_round_it))
+    repacked = start(encode=as_q4_0, settings={"kernels": False}).loaded
+    plain = start(encode=as_q4_0_would_round_it).loaded
     assert repacked.model.mapped_bytes < repacked.model.weight_bytes / 4
     assert plain.model.mapped_bytes == plain.model.weight_bytes
     tokens = plain.model.tokenize(prose(100))

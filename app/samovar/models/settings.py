@@ -21,7 +21,7 @@ OVERRIDE = "override."
 CONTEXTS = range(64, (1 << 24) + 1)
 THREADS = range(1, 513)
 
-_KEYS = ("context", "kv_type", "threads", "template", "device")
+_KEYS = ("context", "kv_type", "threads", "kernels", "speculation", "template", "device")
 _JINJA = re.compile(r"\{[{%]")
 _LONGEST_TEMPLATE = 1 << 20
 
@@ -85,6 +85,10 @@ def parse_settings(header: Header, values: Mapping[str, str]) -> ModelSettings:
             settings = replace(settings, threads=_count(key, text, THREADS))
         elif key == "kv_type":
             settings = replace(settings, kv_type=_one_of(key, text, KV_TYPES))
+        elif key == "kernels":
+            settings = replace(settings, kernels=_one_of(key, text, ("auto", "stock")) == "auto")
+        elif key == "speculation":
+            settings = replace(settings, speculation=_one_of(key, text, ("auto", "off")) == "auto")
         elif key == "device":
             _one_of(key, text, ("auto", "cpu"))  # both mean the CPU, the only back end
         elif key == "template":

@@ -12,6 +12,8 @@ class ModelSettings:
     context: int | None = None  # an upper limit in tokens; None is the trained size
     kv_type: str = "f16"
     threads: int | None = None
+    kernels: bool = True  # ours where the CPU has them, or else llama.cpp's alone
+    speculation: bool = True
     template: str | None = None  # Jinja source, in place of the file's own
     overrides: tuple[tuple[str, OverrideValue], ...] = ()  # checked, typed and sorted by key
 

@@ -30,7 +30,9 @@ class LoadedModel:
         settings = spec.settings
         try:
             self._stamps = [stamp_of(path) for path in spec.files]
-            self.model = _engine.Model(spec.files, settings.overrides, progress)
+            self.model = _engine.Model(
+                spec.files, settings.overrides, progress, kernels=settings.kernels
+            )
             trained = self.model.trained_context
             self._nominal_limit = min(settings.context or trained, trained)
             # A LongRoPE model's values depend on which side of a threshold its allocation is.

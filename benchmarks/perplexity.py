@@ -1,0 +1,40 @@
+"""Perplexity with our kernels and with llama.cpp's, over the prose of Python's own reference."""
+
+import argparse
+from pydoc_data.topics import topics
+
+import numpy as np
+
+from samovar import _engine
+
+CHUNK = 512  # tokens, of which the second half is scored
+
+
+def perplexity(path: str, kernels: bool, kv_type: str, chunks: int) -> float:
+    model = _engine.Model([path], [], lambda _: True, kernels=kernels)
+    tokens = model.tokenize("\n".join(topics[name] for name in sorted(topics)))
+    context, never, losses = _engine.Context(model, CHUNK, kv_type), _engine.Interrupt(), []
+    for begin in np.linspace(0, len(tokens) - CHUNK - 1, chunks, dtype=int):
+        context.clear()
+        context.evaluate(tokens[begin : begin + CHUNK // 2], 0, never)
+        for at in range(begin + CHUNK // 2, begin + CHUNK, _engine.MOST_OUTPUTS):
+            context.evaluate(tokens[at : at + _engine.MOST_OUTPUTS], _engine.MOST_OUTPUTS, never)
+            for i in range(_engine.MOST_OUTPUTS):
+                logits = np.array(context.logits(i))
+                losses.append(np.logaddexp.reduce(logits) - logits[tokens[at + i + 1]])
+    return float(np.exp(np.mean(losses)))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("models", nargs="+")
+    parser.add_argument("--kv-type", default="f16")
+    parser.add_argument("--chunks", type=int, default=16)
+    arguments = parser.parse_args()
+    for path in arguments.models:
+        ours, stock = (perplexity(path, k, arguments.kv_type, arguments.chunks) for k in (True, False))
+        print(f"{path}: {ours:.4f}, stock {stock:.4f}, {ours / stock - 1:+.2%}", flush=True)
+
+
+if __name__ == "__main__":
+    main()

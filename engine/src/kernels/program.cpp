@@ -1,0 +1,62 @@
+#include "program.h"
+
+#include <cstring>
+#include <span>
+
+#include "attention.h"
+#include "ggml-impl.h"
+#include "product.h"
+
+namespace samovar::kernels {
+
+Usage usage;
+
+ggml_status Program::compute(const ggml_cgraph& graph, ggml_backend_t cpu, int threads) {
+    operations_.clear();
+    steps_.clear();
+    nodes_.clear();
+    for (ggml_tensor* node : std::span(graph.nodes, graph.n_nodes)) {
+        if (auto operation = plan(*node, threads)) {
+            add(*node, std::move(operation));
+        } else {
+            nodes_.push_back(node);
+        }
+    }
+    ggml_cgraph replaced = graph;
+    replaced.nodes = nodes_.data();
+    replaced.size = replaced.n_nodes = static_cast<int>(nodes_.size());
+    return ggml_backend_graph_compute(cpu, &replaced);
+}
+
+std::unique_ptr<Operation> Program::plan(const ggml_tensor& node, int threads) const {
+    if (!(node.flags & GGML_TENSOR_FLAG_COMPUTE) || ggml_is_empty(&node)) return nullptr;
+    if (covers_product(isa_, node)) {
+        ++usage.products;
+        return plan_product(isa_, node, threads);
+    }
+    if (covers_attention(node)) {
+        ++usage.attentions;
+        return plan_attention(isa_, node, threads);
+    }
+    return nullptr;
+}
+
+void Program::add(const ggml_tensor& node, std::unique_ptr<Operation> operation) {
+    const size_t lines = divide_up(operation->scratch_bytes(), kCacheLine);
+    if (lines > scratch_.size()) scratch_ = std::vector<Line>(lines);
+    for (int phase = 0; phase < operation->phases(); ++phase) {
+        Step& step = steps_.emplace_back(Step{node, this, operation.get(), phase});
+        const ggml_custom_op_params params{run, GGML_N_TASKS_MAX, &step};
+        step.node.op = GGML_OP_CUSTOM;
+        std::memcpy(step.node.op_params, &params, sizeof params);
+        nodes_.push_back(&step.node);
+    }
+    operations_.push_back(std::move(operation));
+}
+
+void Program::run(ggml_tensor*, int thread, int, void* data) {
+    const Step& step = *static_cast<Step*>(data);
+    step.operation->run(step.phase, thread, reinterpret_cast<char*>(step.program->scratch_.data()));
+}
+
+}  // namespace samovar::kernels

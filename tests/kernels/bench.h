@@ -1,0 +1,76 @@
+// Tensors for checking one node. Each has an allocation of its own, so that AddressSanitizer sees
+// any access past it.
+#pragma once
+
+#include <array>
+#include <cmath>
+#include <random>
+#include <vector>
+
+#include "ggml-cpp.h"
+#include "program.h"
+
+using Floats = std::vector<float>;
+using Shape = std::array<int64_t, 4>;
+
+class Bench {
+  public:
+    explicit Bench(unsigned seed) : chance_(seed) {}
+
+    ggml_context* context() const { return context_.get(); }
+
+    template <typename T>
+    T one_of(std::initializer_list<T> choices) {
+        return choices.begin()[between(0, choices.size() - 1)];
+    }
+    int between(int low, int high) { return std::uniform_int_distribution(low, high)(chance_); }
+
+    Floats noise(int64_t count, float deviation = 1) {
+        Floats values(count);
+        for (float& value : values) value = std::normal_distribution(0.0f, deviation)(chance_);
+        return values;
+    }
+
+    ggml_tensor* allocate(ggml_tensor* tensor) {
+        // All ones is a NaN, so what is left unwritten cannot pass.
+        tensor->data = memory_.emplace_back(ggml_nbytes(tensor), '\xFF').data();
+        return tensor;
+    }
+
+    // `values` become what the type can hold.
+    ggml_tensor* tensor(ggml_type type, Shape shape, Floats& values) {
+        ggml_tensor* made = allocate(ggml_new_tensor(context(), type, 4, shape.data()));
+        ggml_quantize_chunk(type, values.data(), made->data, 0, ggml_nrows(made), shape[0],
+                            nullptr);
+        if (type != GGML_TYPE_F32) {
+            ggml_get_type_traits(type)->to_float(made->data, values.data(), values.size());
+        }
+        return made;
+    }
+
+    Floats compute(ggml_tensor* node, int threads) {
+        ggml_cgraph* graph = ggml_new_graph(context());
+        ggml_build_forward_expand(graph, allocate(node));
+        const ggml_backend_ptr cpu(
+            ggml_backend_init_by_type(GGML_BACKEND_DEVICE_TYPE_CPU, nullptr));
+        reinterpret_cast<ggml_backend_set_n_threads_t>(ggml_backend_reg_get_proc_address(
+            ggml_backend_reg_by_name("CPU"), "ggml_backend_set_n_threads"))(cpu.get(), threads);
+        samovar::kernels::Program(samovar::kernels::kAvx2).compute(*graph, cpu.get(), threads);
+        const auto* values = static_cast<const float*>(node->data);
+        return {values, values + ggml_nelements(node)};
+    }
+
+  private:
+    std::mt19937 chance_;
+    std::vector<std::vector<char>> memory_;
+    ggml_context_ptr context_{ggml_init({1 << 18, nullptr, true})};
+};
+
+// Each gives the largest error of one seeded case, as a share of what is allowed.
+double check_product(unsigned seed, ggml_type type);
+double check_experts(unsigned seed, ggml_type type);
+double check_attention(unsigned seed, ggml_type type);
+
+inline double worse(double so_far, double error) {
+    return std::isnan(error) ? INFINITY : std::max(so_far, error);
+}

@@ -1,0 +1,58 @@
+import numpy as np
+import pytest
+from gguf import GGMLQuantizationType, quants
+
+from samovar import _engine
+from support.real_model import smol_135m
+from support.talk import distance, prose
+from support.tiny_models import ARCHITECTURES, write_tiny_model
+
+pytestmark = pytest.mark.skipif(not _engine.HAS_KERNELS, reason="this CPU has none of our kernels")
+
+
+def stored_as(name):
+    kind = GGMLQuantizationType[name]
+    return lambda matrix: (quants.quantize(matrix.astype(np.float32), kind), kind)
+
+
+def run(path, kernels, text, kv_type="f16"):
+    """The logits after a long batch, a short one and one token, and our kernels' share in them."""
+    model = _engine.Model([str(path)], [], lambda _: True, kernels=kernels)
+    context, tokens = _engine.Context(model, 512, kv_type, threads=2), model.tokenize(text)
+    before, logits = _engine.kernel_usage(), []
+    for batch in (tokens[:-4], tokens[-4:-1], tokens[-1:]):
+        context.evaluate(batch, True, _engine.Interrupt())
+        logits += context.logits()
+    return logits, *np.subtract(_engine.kernel_usage(), before), model
+
+
+@pytest.mark.parametrize("kv_type", ["f16", "q8_0"])
+@pytest.mark.parametrize("architecture", ARCHITECTURES)
+def test_every_architecture_uses_our_kernels_and_keeps_its_logits(tmp_path, architecture, kv_type):
+    path = write_tiny_model(tmp_path / "m.gguf", architecture, encode=stored_as("Q8_0"))
+    ours, products, attentions, _ = run(path, True, prose(200), kv_type)
+    stock, *unused, _ = run(path, False, prose(200), kv_type)
+    assert distance(ours, stock) < 0.06  # mostly ggml's own rounding of inputs to 8 bits
+    assert products > 40 and bool(attentions) == (architecture != "mamba")
+    assert unused == [0, 0]
+
+
+def test_weights_that_we_cover_stay_in_the_mapped_file(tmp_path):
+    path = write_tiny_model(tmp_path / "m.gguf", encode=stored_as("Q4_0"))
+    ours, products, _, model = run(path, True, prose(100))
+    assert model.mapped_bytes == model.weight_bytes and products > 40
+    assert distance(ours, run(path, False, prose(100))[0]) < 0.04
+
+
+def test_weights_that_we_do_not_cover_are_still_repacked(tmp_path):
+    path = write_tiny_model(tmp_path / "m.gguf", encode=stored_as("MXFP4"))
+    ours, products, attentions, model = run(path, True, prose(100))
+    assert model.mapped_bytes < model.weight_bytes / 4 and attentions and not products
+    assert distance(ours, run(path, False, prose(100))[0]) < 0.04
+
+
+def test_a_real_model_is_no_further_from_its_unquantized_self_than_with_stock_kernels():
+    text = "A samovar is a metal container that is used to heat and boil water for tea. " * 3
+    exact = run(smol_135m("f16"), False, text)[0]
+    ours, stock = (distance(run(smol_135m(), each, text)[0], exact) for each in (True, False))
+    assert ours < 1.05 * stock
