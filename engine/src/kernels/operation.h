@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
@@ -41,18 +42,27 @@ class Tasks {
   public:
     explicit Tasks(int threads) : taken_(threads) {}
 
+    // Calls range(begin, end) on parts that shrink towards `least`, so that threads end together.
     template <typename Do>
-    void run(int64_t count, int thread, Do task) {
+    void run_ranges(int64_t count, int64_t least, int thread, Do range) {
         const auto shares = static_cast<int64_t>(taken_.size());
         for (int64_t step = 0; step < shares; ++step) {
             const int64_t share = (thread + step) % shares;
             const int64_t begin = count * share / shares, end = count * (share + 1) / shares;
             std::atomic<int64_t>& taken = taken_[share].count;
-            while (begin + taken.load(std::memory_order_relaxed) < end) {
-                const int64_t next = begin + taken.fetch_add(1, std::memory_order_relaxed);
-                if (next < end) task(next);
+            while (const int64_t left = std::max<int64_t>(0, end - begin - taken.load())) {
+                const int64_t size = std::max(least, left / 4);
+                const int64_t next = begin + taken.fetch_add(size);
+                if (next < end) range(next, std::min(next + size, end));
             }
         }
+    }
+
+    template <typename Do>
+    void run(int64_t count, int thread, Do task) {
+        run_ranges(count, 1, thread, [&](int64_t begin, int64_t end) {
+            for (int64_t i = begin; i < end; ++i) task(i);
+        });
     }
 
   private:

@@ -12,8 +12,7 @@ namespace {
 // Up to here, each thread packs all the inputs for itself, which costs less than waiting.
 constexpr int64_t kFewColumns = 4;
 constexpr int64_t kMemoryBoundColumns = 6;
-// Small enough that threads finish together, and large enough that dealing tasks costs nothing.
-constexpr int64_t kWeightsInTask = 1 << 16;
+constexpr int64_t kFewestWeightsInTask = 1 << 15;
 
 class Product final : public Operation {
   public:
@@ -144,15 +143,16 @@ class Product final : public Operation {
     void multiply(int thread, const char* packed) {
         const int64_t rows = weights_.ne[1], apart = spread();
         const int64_t panels = std::max(apart, divide_up(rows, kPanelRows));
-        const int64_t step = divide_up(kWeightsInTask, kPanelRows * weights_.ne[0]);
-        const int64_t steps = divide_up(panels, step);
-        multiplying_.run(steps * std::ssize(groups_), thread, [&](int64_t task) {
-            const Group& group = groups_[task / steps];
-            const int64_t first = task % steps * step;
-            kernel_.multiply({columns_[group.first].weights, weights_.nb[1], rows, apart, first,
-                              std::min(first + step, panels), blocks_,
-                              packed + group.first * column_bytes(), group.count,
-                              &outputs_[group.first]});
+        const int64_t least = divide_up(kFewestWeightsInTask, kPanelRows * weights_.ne[0]);
+        multiplying_.run_ranges(panels * std::ssize(groups_), least, thread, [&](int64_t at, int64_t end) {
+            while (at < end) {
+                const Group& group = groups_[at / panels];
+                const int64_t first = at % panels, count = std::min(end - at, panels - first);
+                kernel_.multiply({columns_[group.first].weights, weights_.nb[1], rows, apart, first,
+                                  first + count, blocks_, packed + group.first * column_bytes(),
+                                  group.count, &outputs_[group.first]});
+                at += count;
+            }
         });
     }
 

@@ -13,7 +13,7 @@ void pack_column(const float* input, int64_t blocks, void* packed, int stride) {
 
 // With kColumns known, the sums stay in registers. Zero means any number.
 template <typename Format, int kColumns>
-void multiply_panels(const ProductTask& task) {
+void multiply_panels(const ProductTask task) {
     const int columns = kColumns ? kColumns : task.columns;
     const size_t ahead = task.spread == 1 ? kPanelRows * task.row_bytes : kAhead;
     for (int64_t panel = task.first_panel; panel < task.end_panel; ++panel) {
