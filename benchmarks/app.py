@@ -30,7 +30,9 @@ class Samovar:
             first.setdefault(type(event), (at - started, event))
         return first
 
-    def ask(self, chat: str | ChatSetup, text: str, sampling: Sampling, *settings: str) -> ReplyStats:
+    def ask(
+        self, chat: str | ChatSetup, text: str, sampling: Sampling, *settings: str
+    ) -> ReplyStats:
         options = RunOptions(sampling, settings, make_title=False)
         return self.run(Send(chat, text, options=options))[events.Done][1].value
 

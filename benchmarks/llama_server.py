@@ -38,11 +38,12 @@ class Server:
 
 
 @contextmanager
-def serving(tools: Path, model: Path, options: Sequence[object]) -> Iterator[Server]:
+def serving(tools: Path, model: Path, options: Sequence[object], device: str) -> Iterator[Server]:
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
     command = [tools / "bin/llama-server", "-m", model, "--host", "127.0.0.1", "--port", port]
+    command += ["-dev", "none" if device == "cpu" else device]
     quiet = subprocess.DEVNULL
     with subprocess.Popen(
         [*map(str, command), *map(str, options)],

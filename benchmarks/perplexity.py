@@ -32,7 +32,9 @@ def main() -> None:
     parser.add_argument("--chunks", type=int, default=16)
     arguments = parser.parse_args()
     for path in arguments.models:
-        ours, stock = (perplexity(path, k, arguments.kv_type, arguments.chunks) for k in (True, False))
+        ours, stock = (
+            perplexity(path, k, arguments.kv_type, arguments.chunks) for k in (True, False)
+        )
         print(f"{path}: {ours:.4f}, stock {stock:.4f}, {ours / stock - 1:+.2%}", flush=True)
 
 

@@ -23,6 +23,8 @@ from llama_server import Server, serving
 from random_1b import KV_BYTES_PER_TOKEN, random_1b, words
 from samovar.chats.records import ChatSetup, Role, Sampling
 from samovar.chats.store import ChatStore
+from samovar.models.local_model import examine
+from samovar.models.settings import save_values
 from samovar.paths import Home
 from samovar.runtime import events
 from samovar.runtime.requests import Prepare, RunOptions, Send
@@ -54,8 +56,9 @@ def drop_from_page_cache(paths: Iterable[Path]) -> None:
 
 
 class Benchmark:
-    def __init__(self, work: Path, tools: Path) -> None:
+    def __init__(self, work: Path, tools: Path, device: str) -> None:
         self.tools = tools
+        self.device = device
         self.slots = work / "slots"
         self.slots.mkdir(parents=True, exist_ok=True)
         self.model = random_1b(work, tools)
@@ -64,6 +67,7 @@ class Benchmark:
         os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
         os.environ["PYTHONPYCACHEPREFIX"] = str(work / "bytecode")
         self.home = Home.locate()
+        save_values(self.home, examine(self.home, self.model), {"device": device})
         self.store = ChatStore(self.home)
         self.ours: dict[Row, list[float]] = defaultdict(list)
         self.theirs: dict[Row, list[float]] = defaultdict(list)
@@ -83,7 +87,7 @@ class Benchmark:
     def server(self, size: int) -> AbstractContextManager[Server]:
         options = ["--slot-save-path", self.slots, "-np", 1, "-c", size + 512]
         options += ["-t", CORES]
-        return serving(self.tools, self.model, options)
+        return serving(self.tools, self.model, options, self.device)
 
     def prompt(self, server: Server, size: int, message: str) -> list[int]:
         return server.tokens([*messages_for(size), {"role": "user", "content": message}])
@@ -199,8 +203,9 @@ def main() -> None:
     parser.add_argument("--work", type=Path, required=True, help="a folder with 5 GB free")
     parser.add_argument("--sizes", type=int, nargs="+", default=[512, 4096, 16384])
     parser.add_argument("--runs", type=int, default=5)
+    parser.add_argument("--device", default="cpu", help="names from `samovar devices`")
     arguments = parser.parse_args()
-    benchmark = Benchmark(arguments.work.absolute(), arguments.tools)
+    benchmark = Benchmark(arguments.work.absolute(), arguments.tools, arguments.device)
     benchmark.prepare(sorted(arguments.sizes))
     for size in arguments.sizes if arguments.runs else ():
         benchmark.measure(size, arguments.runs)

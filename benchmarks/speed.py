@@ -61,7 +61,15 @@ def run_peer(tools: Path, model: Path, work: Work, devices: str, flash: bool = T
         cold = ["--no-warmup"] if "--no-warmup" in usage else ["-w", 0]
         options += ["-n", 0, "-p", work.tokens, "-r", 1, *(cold if work.tokens > 512 else [])]
     elif "--n-depth" in usage or not work.tokens:
-        options += ["-p", 0, "-n", GENERATED, "-r", SAMPLES, *["-d", work.tokens] * bool(work.tokens)]
+        options += [
+            "-p",
+            0,
+            "-n",
+            GENERATED,
+            "-r",
+            SAMPLES,
+            *["-d", work.tokens] * bool(work.tokens),
+        ]
     else:  # ik_llama.cpp's spelling, which reads the prompt again for each sample
         options += ["-p", 0, "-n", 0, "-gp", f"{work.tokens},{GENERATED}", "-r", 1, "-w", 0]
     output = bench(*options)

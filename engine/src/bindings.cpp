@@ -6,6 +6,7 @@
 
 #include "chat_template.h"
 #include "context.h"
+#include "devices.h"
 #include "inspect.h"
 #include "kernels/program.h"
 #include "library.h"
@@ -41,11 +42,31 @@ void load_without_gil(Context& context, const py::buffer& buffer, int tokens) {
 }
 
 void bind_model(py::module_& module) {
+    py::classh<Placement>(module, "Placement")
+        .def(py::init<std::vector<std::string>, bool, std::vector<float>, int, std::string, size_t,
+                      float>(),
+             "devices"_a, py::kw_only(), "by_tensor"_a = false,
+             "proportions"_a = std::vector<float>{}, "fit_tokens"_a = 0, "fit_kv_type"_a = "f16",
+             "fit_margin"_a = 0, "share"_a = 1.0f);
     py::classh<Model>(module, "Model")
-        .def(py::init<const std::vector<std::string>&, const std::vector<Override>&,
-                      std::function<bool(float)>, bool, bool>(),
-             "files"_a, "overrides"_a, "progress"_a, "dry_run"_a = false, "kernels"_a = true,
-             WithoutGil())
+        .def(py::init([](const std::vector<std::string>& files,
+                         const std::vector<Override>& overrides,
+                         std::function<bool(float)> progress, bool dry_run, bool kernels, bool head,
+                         const std::optional<Placement>& placement) {
+                 const py::gil_scoped_release release;
+                 return std::make_unique<Model>(
+                     files, overrides, std::move(progress),
+                     Loading{dry_run, kernels, head, placement.value_or(Placement{})});
+             }),
+             "files"_a, "overrides"_a, "progress"_a, py::kw_only(), "dry_run"_a = false,
+             "kernels"_a = true, "head"_a = false, "placement"_a = py::none())
+        .def_property_readonly("vocabulary_size", &Model::vocabulary_size)
+        .def_property_readonly("layers", &Model::layers)
+        .def_property_readonly("layers_on_devices", &Model::layers_on_devices)
+        .def_property_readonly("wholly_on_devices", &Model::wholly_on_devices)
+        .def_property_readonly("splits_by_tensor", &Model::splits_by_tensor)
+        .def_property_readonly("declares_head", &Model::declares_head)
+        .def("can_draft_for", &Model::can_draft_for, "target"_a)
         .def("metadata", &Model::metadata, "key"_a)
         .def_property_readonly("trained_context", &Model::trained_context)
         .def_property_readonly("weight_bytes", &Model::weight_bytes)
@@ -72,6 +93,9 @@ void bind_model(py::module_& module) {
 }
 
 void bind_context(py::module_& module) {
+    py::classh<Guess>(module, "Guess")
+        .def_readonly("token", &Guess::token)
+        .def_readonly("probability", &Guess::probability);
     py::classh<Context>(module, "Context")
         .def(py::init<std::shared_ptr<const Model>, int, const std::string&, int, bool>(),
              "model"_a, "capacity"_a, "kv_type"_a = "f16", "threads"_a = 0, "snapshots"_a = false,
@@ -88,6 +112,20 @@ void bind_context(py::module_& module) {
                 return std::vector(row.begin(), row.end());
             },
             "index"_a = -1)
+        .def(
+            "likeliest", [](const Context& context) { return likeliest(context.get()); },
+            WithoutGil())
+        .def_property_readonly("batch", &Context::batch)
+        .def_property_readonly("has_segments", &Context::has_segments)
+        .def_property_readonly("takes_back", &Context::takes_back)
+        .def_property_readonly("has_head", [](const Context& context) { return !!context.head(); })
+        .def(
+            "guess",
+            [](Context& context, int position, llama_token token, bool follows) {
+                return context.head() ? context.head()->guess(position, token, follows)
+                                      : std::nullopt;
+            },
+            "position"_a, "token"_a, "follows"_a, WithoutGil())
         .def("clear", &Context::clear)
         .def("truncate", &Context::truncate, "length"_a)
         .def("resize", &Context::resize, "capacity"_a, WithoutGil())
@@ -140,7 +178,7 @@ void bind_generation(py::module_& module) {
              "model"_a, "history"_a, py::kw_only(), "temperature"_a = py::none(),
              "top_k"_a = py::none(), "top_p"_a = py::none(), "min_p"_a = py::none(),
              "repeat_penalty"_a = py::none(), "seed"_a = py::none())
-        .def("sample", &Sampler::sample, "context"_a, WithoutGil());
+        .def("sample", &Sampler::sample, "context"_a, "index"_a = -1, WithoutGil());
     py::classh<Reply>(module, "Reply")
         .def(py::init<std::shared_ptr<const Model>, const common_chat_params&,
                       std::vector<std::string>, const Tokens&, const Tokens&>(),
@@ -150,12 +188,28 @@ void bind_generation(py::module_& module) {
         .def_property_readonly("tokens", &Reply::tokens);
 }
 
+void bind_devices(py::module_& module) {
+    py::classh<Device>(module, "Device")
+        .def_readonly("name", &Device::name)
+        .def_readonly("description", &Device::description)
+        .def_readonly("shares_memory", &Device::shares_memory)
+        .def_readonly("free", &Device::free)
+        .def_readonly("total", &Device::total);
+    module.def("local_devices", local_devices, "backend"_a, WithoutGil());
+    module.def("remote_devices", remote_devices, "address"_a, WithoutGil());
+    module.def("built_backends", built_backends);
+    module.def("cpu_description", cpu_description);
+}
+
 void bind_inspect(py::module_& module) {
     module.def(
         "memory_use",
         [](const Context& context) {
-            const MemoryUse use = memory_use(context);
-            return std::tuple(use.weights, use.state, use.compute);
+            py::dict uses;
+            for (const auto& [name, use] : memory_use(context)) {
+                uses[py::str(name)] = py::make_tuple(use.weights, use.state, use.compute);
+            }
+            return uses;
         },
         "context"_a);
     module.def("kernel_usage", [] {
@@ -183,5 +237,6 @@ PYBIND11_MODULE(_engine, module) {
     bind_context(module);
     bind_template(module);
     bind_generation(module);
+    bind_devices(module);
     bind_inspect(module);
 }

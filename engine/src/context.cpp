@@ -1,7 +1,7 @@
 #include "context.h"
 
+#include <cstring>
 #include <optional>
-#include <typeinfo>
 
 #include "common.h"
 #include "llama-memory-hybrid-iswa.h"
@@ -10,16 +10,8 @@
 namespace samovar {
 namespace {
 
-constexpr llama_seq_id kLive = 0;
-constexpr llama_seq_id kScratch = 1;
 constexpr size_t kBlobHeader = 8;
-constexpr llama_state_seq_flags kWhole = LLAMA_STATE_SEQ_FLAGS_NONE;
-constexpr llama_state_seq_flags kPartial = LLAMA_STATE_SEQ_FLAGS_PARTIAL_ONLY;
-
-template <typename T>
-const T* exactly(const llama_memory_i* memory) {
-    return typeid(*memory) == typeid(T) ? static_cast<const T*>(memory) : nullptr;
-}
+constexpr const char* kMisfit = "the saved state does not fit this model";
 
 // The cache that has a cell for every token, or null where there is none. Other kinds of memory
 // give no answer: some abort on a ranged copy, so none of them is cut into segments.
@@ -41,17 +33,13 @@ ggml_type cache_type(const std::string& name) {
     throw std::invalid_argument("unknown KV type " + name);
 }
 
-Bytes as_bytes(const std::string& blob) {
-    return {reinterpret_cast<const uint8_t*>(blob.data()), blob.size()};
-}
-
 bool is_raised(void* interrupt) { return static_cast<const Interrupt*>(interrupt)->raised; }
 
 }  // namespace
 
-llama_context_params context_params(const std::string& kv_type, int threads) {
+llama_context_params context_params(const std::string& kv_type, int threads, bool on_gpu) {
     llama_context_params params = llama_context_default_params();
-    params.n_batch = params.n_ubatch = Context::kBatch;
+    params.n_batch = params.n_ubatch = Context::kBatch * (on_gpu ? 2 : 1);
     params.n_seq_max = 2;
     // By default it reserves a row of logits for every token of a batch.
     params.n_outputs_max = Context::kMostOutputs;
@@ -66,7 +54,9 @@ llama_context_params context_params(const std::string& kv_type, int threads) {
 
 Context::Context(std::shared_ptr<const Model> model, int capacity, const std::string& kv_type,
                  int threads, bool snapshots)
-    : model_(std::move(model)), params_(context_params(kv_type, threads)), snapshots_(snapshots) {
+    : model_(std::move(model)),
+      params_(context_params(kv_type, threads, model_->wholly_on_devices())),
+      snapshots_(snapshots) {
     allocate(capacity);
     if (!memory()) throw EngineError("it is not a chat model");
     snapshots_ = snapshots_ || !growing_part(memory());
@@ -74,6 +64,7 @@ Context::Context(std::shared_ptr<const Model> model, int capacity, const std::st
 }
 
 void Context::allocate(int capacity) {
+    head_.reset();
     batch_.reset();
     context_.reset();
     length_ = 0;
@@ -82,6 +73,12 @@ void Context::allocate(int capacity) {
     context_ = model_->new_context(params_);
     if (!context_) throw EngineError(logged_error());
     batch_.reset(llama_batch_ext_init(get()));
+    if (memory() && growing_part(memory())) head_ = Head::make(*model_, params_);
+    if (head_) llama_set_embeddings_nextn(get(), true, /*masked=*/false);
+}
+
+bool Context::takes_back() const {
+    return rewinds_freely() || (!snapshots_ && exactly<llama_kv_cache_iswa>(memory()));
 }
 
 size_t Context::bytes_per_token() const {
@@ -125,7 +122,8 @@ bool Context::evaluate(const Tokens& tokens, int outputs, const Interrupt& inter
         return false;
     }
     if (status != 0) fail("evaluation failed: " + logged_error());
-    length_ += count;
+    if (head_) head_->observe(length_, tokens, llama_get_embeddings_nextn(get()));
+    batch_begin_ = std::exchange(length_, length_ + count);
     return true;
 }
 
@@ -143,7 +141,8 @@ void Context::clear() {
 void Context::truncate(int length) {
     if (length == 0) return clear();
     // A sliding window would report success here, with the cells that it needs gone.
-    if (!rewinds_freely() || length > length_) throw std::logic_error("cannot rewind to there");
+    const bool reaches = rewinds_freely() || (takes_back() && length >= batch_begin_);
+    if (!reaches || length > length_) throw std::logic_error("cannot rewind to there");
     llama_memory_seq_rm(memory(), kLive, length, -1);
     length_ = length;
 }
@@ -152,6 +151,7 @@ void Context::resize(int capacity) {
     const int length = length_;
     const int previous = this->capacity();
     const std::string state = length ? read_state(kLive, kWhole) : "";
+    const std::string head_state = head_ ? head_->save_segment(0, length) : "";
     try {
         allocate(capacity);
     } catch (const EngineError&) {
@@ -159,7 +159,8 @@ void Context::resize(int capacity) {
         throw;
     }
     if (length) write_state(as_bytes(state), kLive, kWhole);
-    length_ = length;
+    if (head_) head_->load_segment(as_bytes(head_state), 0, length);
+    length_ = batch_begin_ = length;
 }
 
 std::string Context::save_segment(int begin, int end) {
@@ -170,16 +171,27 @@ std::string Context::save_segment(int begin, int end) {
     std::string blob = read_state(kScratch, kWhole);
     llama_memory_seq_rm(memory(), kScratch, -1, -1);
     blob.replace(blob.size() - tail, tail, empty_tail_);
+    // The head's cells follow, and then their size. Whoever loads it may or may not use a head.
+    if (model_->declares_head()) {
+        const std::string cells = head_ ? head_->save_segment(begin, end) : "";
+        const uint64_t size = cells.size();
+        blob.append(cells).append(reinterpret_cast<const char*>(&size), sizeof size);
+    }
     return blob;
 }
 
 void Context::load_segment(Bytes segment, int count) {
-    if (!snapshots_) {
-        write_state(segment, kScratch, kWhole);
-        llama_memory_seq_cp(memory(), kScratch, kLive, -1, -1);
-        llama_memory_seq_rm(memory(), kScratch, -1, -1);
+    if (!snapshots_ && model_->declares_head()) {
+        uint64_t size = 0;
+        if (segment.size() < sizeof size) fail(kMisfit);
+        std::memcpy(&size, segment.last(sizeof size).data(), sizeof size);
+        segment = segment.first(segment.size() - sizeof size);
+        if (size > segment.size()) fail(kMisfit);
+        if (head_) head_->load_segment(segment.last(size), length_, length_ + count);
+        segment = segment.first(segment.size() - size);
     }
-    length_ += count;
+    if (!snapshots_ && !append_segment(get(), segment)) fail(kMisfit);
+    batch_begin_ = length_ += count;
     if (rewinds_freely()) require_length();
 }
 
@@ -193,25 +205,18 @@ void Context::load_checkpoint(Bytes checkpoint, int length) {
     if (!snapshots_ && !llama_memory_seq_rm(memory(), kLive, length, -1)) {
         fail("the checkpoint belongs to a later token");
     }
-    length_ = length;
+    length_ = batch_begin_ = length;
     require_length();
 }
 
 std::string Context::read_state(llama_seq_id sequence, llama_state_seq_flags flags) {
-    std::string blob(llama_state_seq_get_size_ext(get(), sequence, flags), '\0');
-    auto* data = reinterpret_cast<uint8_t*>(blob.data());
-    if (blob.empty() ||
-        llama_state_seq_get_data_ext(get(), data, blob.size(), sequence, flags) != blob.size()) {
-        fail("the state could not be read");
-    }
+    std::string blob = read_sequence(get(), sequence, flags);
+    if (blob.empty()) fail("the state could not be read");
     return blob;
 }
 
 void Context::write_state(Bytes state, llama_seq_id sequence, llama_state_seq_flags flags) {
-    if (state.empty() || llama_state_seq_set_data_ext(get(), state.data(), state.size(), sequence,
-                                                      flags) != state.size()) {
-        fail("the saved state does not fit this model");
-    }
+    if (!write_sequence(get(), state, sequence, flags)) fail(kMisfit);
 }
 
 void Context::require_length() {

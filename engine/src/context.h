@@ -5,21 +5,21 @@
 #include <string>
 #include <vector>
 
+#include "head.h"
 #include "library.h"
 #include "model.h"
+#include "sequence.h"
 
 namespace samovar {
 
-using Bytes = std::span<const uint8_t>;
-
 // Zero threads means one for each core that is fit for arithmetic.
-llama_context_params context_params(const std::string& kv_type, int threads);
+llama_context_params context_params(const std::string& kv_type, int threads, bool on_gpu);
 
 // One sequence of evaluated tokens, and the means to move its state in and out as bytes.
 // For one thread at a time. After any EngineError the sequence is empty.
 class Context {
   public:
-    static constexpr int kBatch = 256;
+    static constexpr int kBatch = 256;  // a GPU takes twice as many
     static constexpr int kMostOutputs = 16;
 
     // `snapshots` treats the memory as one that cannot be cut into segments.
@@ -29,19 +29,26 @@ class Context {
     llama_context* get() const { return context_.get(); }
     int length() const { return length_; }
     int capacity() const { return static_cast<int>(llama_n_ctx(get())); }
+    int batch() const { return static_cast<int>(params_.n_batch); }
     // What one more token of capacity costs.
     size_t bytes_per_token() const;
     // False if part of the memory can only go back to a checkpoint.
     bool rewinds_freely() const { return !snapshots_ && empty_tail_.empty(); }
+    // False if a checkpoint is as large as the whole state.
+    bool has_segments() const { return !snapshots_; }
+    // True if truncate() can go back into the last batch. A sliding window can: a batch overwrites
+    // only cells that were out of sight before it.
+    bool takes_back() const;
+    Head* head() const { return head_.get(); }
 
-    // Appends at most kBatch tokens, with logits for the last `outputs` of them. False if
+    // Appends at most batch() tokens, with logits for the last `outputs` of them. False if
     // interrupted, and then nothing has changed.
     bool evaluate(const Tokens& tokens, int outputs, const Interrupt& interrupt);
     // By a token's place in the last batch; -1 is its end.
     std::span<const float> logits(int index) const;
 
     void clear();
-    // Only where rewinds_freely().
+    // Only where rewinds_freely(), or takes_back() as far as that.
     void truncate(int length);
     // Moves the state into a new allocation.
     void resize(int capacity);
@@ -68,7 +75,9 @@ class Context {
     llama_context_params params_;
     llama_context_ptr context_;
     llama_batch_ext_ptr batch_;
+    std::unique_ptr<Head> head_;
     int length_ = 0;
+    int batch_begin_ = 0;  // where the last batch began, if nothing was loaded since
     bool snapshots_;
     std::string empty_tail_;  // how a blob ends when the part that cannot rewind is empty
 };

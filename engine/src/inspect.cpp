@@ -35,14 +35,18 @@ class OverrideLog {
 
 }  // namespace
 
-MemoryUse memory_use(const Context& context) {
-    MemoryUse use;
-    for (const auto& [buffer_type, part] : llama_get_memory_breakdown(context.get())) {
-        use.weights += part.model;
-        use.state += part.context;
-        use.compute += part.compute;
+std::map<std::string, MemoryUse> memory_use(const Context& context) {
+    std::map<std::string, MemoryUse> uses;
+    for (llama_context* each : {context.get(), context.head() ? context.head()->get() : nullptr}) {
+        if (!each) continue;
+        for (const auto& [buffer_type, part] : llama_get_memory_breakdown(each)) {
+            MemoryUse& use = uses[ggml_backend_buft_name(buffer_type)];
+            use.weights = part.model;
+            use.state += part.context;
+            use.compute += part.compute;
+        }
     }
-    return use;
+    return uses;
 }
 
 std::vector<std::string> overrides_taken(const std::function<void()>& load) {

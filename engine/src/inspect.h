@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -9,14 +10,15 @@
 
 namespace samovar {
 
-// Bytes, over all devices.
+// Bytes.
 struct MemoryUse {
     size_t weights = 0;
     size_t state = 0;  // the KV cache, and any recurrent state
     size_t compute = 0;
 };
 
-MemoryUse memory_use(const Context& context);
+// By the name of ggml's buffer type, which begins with its device's.
+std::map<std::string, MemoryUse> memory_use(const Context& context);
 
 // The keys whose overrides llama.cpp took up while `load` ran. It ignores the rest in silence.
 // This borrows the process's one logger, so nothing else may be using llama.cpp.

@@ -13,6 +13,7 @@ namespace {
 
 std::mutex error_mutex;
 std::string first_error;
+std::string folder;
 
 void keep_first_error(ggml_log_level level, const char* text, void*) {
     if (level != GGML_LOG_LEVEL_ERROR) return;
@@ -23,6 +24,7 @@ void keep_first_error(ggml_log_level level, const char* text, void*) {
 }  // namespace
 
 void start_library(const std::string& backends) {
+    folder = backends;
     llama_log_set(keep_first_error, nullptr);
     common_log_set_verbosity_thold(-1);
     ggml_backend_load_all_from_path((backends + "/cpu").c_str());
@@ -32,6 +34,8 @@ void start_library(const std::string& backends) {
     }
     llama_backend_init();
 }
+
+const std::string& backends_folder() { return folder; }
 
 void forget_logged_error() {
     const std::lock_guard lock(error_mutex);

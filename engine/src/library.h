@@ -20,6 +20,7 @@ struct Interrupt {
 // Call once, before anything else, with the folder of ggml's back ends. Loads the CPU's alone.
 // Silences llama.cpp's log, which can quote chat text.
 void start_library(const std::string& backends);
+const std::string& backends_folder();
 
 // llama.cpp gives its reasons only in the log. These keep the first error since the last reset.
 void forget_logged_error();

@@ -4,9 +4,14 @@
 #include <sstream>
 
 #include "common.h"
+#include "context.h"
+#include "devices.h"
+#include "fit.h"
 #include "library.h"
+#include "llama-ext.h"
 #include "llama-model.h"
 #include "repacking.h"
+#include "speculative.h"
 #include "utf8.h"
 
 namespace samovar {
@@ -40,14 +45,6 @@ llama_model_kv_override to_llama(const Override& source) {
 
 bool starts_character(char byte) { return (byte & 0xC0) != 0x80; }
 
-}  // namespace
-
-llama_model_params model_params() {
-    llama_model_params params = llama_model_default_params();
-    params.n_gpu_layers = 0;
-    return params;
-}
-
 std::vector<llama_model_kv_override> override_table(const std::vector<Override>& overrides) {
     std::vector<llama_model_kv_override> table;
     std::ranges::transform(overrides, std::back_inserter(table), to_llama);
@@ -55,14 +52,18 @@ std::vector<llama_model_kv_override> override_table(const std::vector<Override>&
     return table;
 }
 
+}  // namespace
+
 Model::Model(const std::vector<std::string>& files, const std::vector<Override>& overrides,
-             std::function<bool(float)> progress, bool dry_run, bool kernels)
-    : overrides_(overrides), kernels_(kernels && kernels::available()) {
+             std::function<bool(float)> progress, const Loading& loading)
+    : overrides_(overrides), kernels_(loading.kernels && kernels::available()) {
     const std::vector<llama_model_kv_override> table = override_table(overrides);
-    llama_model_params params = model_params();
-    params.no_alloc = dry_run;
-    if (dry_run) params.load_mode = LLAMA_LOAD_MODE_NONE;
+    llama_model_params params = llama_model_default_params();
+    params.no_alloc = loading.dry_run;
+    if (loading.dry_run) params.load_mode = LLAMA_LOAD_MODE_NONE;
+    params.load_mtp = loading.head;
     params.kv_overrides = table.data();
+    place(files, loading.placement, params);
     params.progress_callback_user_data = &progress;
     params.progress_callback = [](float done, void* callback) {
         return (*static_cast<decltype(progress)*>(callback))(done);
@@ -80,11 +81,57 @@ Model::Model(const std::vector<std::string>& files, const std::vector<Override>&
         llama_model_is_diffusion(get()) || llama_vocab_type(vocab()) == LLAMA_VOCAB_TYPE_NONE) {
         throw EngineError("it is not a chat model");
     }
+    const int wanted = params.n_gpu_layers;
+    layers_on_devices_ = wanted < 0 ? layers() : std::min(wanted, layers());
+    wholly_on_devices_ = layers_on_devices_ == layers() && !kept_on_cpu_[0].pattern;
+}
+
+void Model::place(const std::vector<std::string>& files, const Placement& placement,
+                  llama_model_params& params) {
+    std::ranges::transform(placement.devices, std::back_inserter(devices_), find_device);
+    devices_.push_back(nullptr);  // ends the list; with no list, llama.cpp would take every device
+    params.devices = devices_.data();
+    kept_on_cpu_.resize(llama_max_tensor_buft_overrides());
+    proportions_ = placement.proportions;
+    proportions_.resize(llama_max_devices());
+    if (placement.devices.size() > llama_max_devices()) throw EngineError("too many devices");
+    if (placement.devices.empty()) {
+        params.n_gpu_layers = 0;
+        return;
+    }
+    params.split_mode = placement.by_tensor ? LLAMA_SPLIT_MODE_TENSOR : LLAMA_SPLIT_MODE_LAYER;
+    if (!placement.proportions.empty()) params.tensor_split = proportions_.data();
+    if (placement.fit_tokens) {
+        llama_context_params context = context_params(placement.fit_kv_type, 0, true);
+        context.n_ctx = placement.fit_tokens;
+        std::vector<size_t> margins(llama_max_devices(), placement.fit_margin);
+        // Where it finds no answer, loading tries all layers, and fails for want of memory.
+        common_fit_params(files, &params, &context, proportions_.data(), kept_on_cpu_.data(),
+                          margins.data(), context.n_ctx, nullptr, GGML_LOG_LEVEL_ERROR);
+    }
+    if (placement.share < 1) {
+        Loading dry;
+        dry.dry_run = true;
+        const int all = Model(files, overrides_, [](float) { return true; }, dry).layers();
+        const int fitting = params.n_gpu_layers < 0 ? all : std::min(params.n_gpu_layers, all);
+        params.n_gpu_layers = static_cast<int>(fitting * placement.share);
+    }
+}
+
+bool Model::splits_by_tensor() const { return llama_arch_supports_sm_tensor(model_->arch); }
+
+bool Model::has_head() const {
+    return declares_head() && model_->layers.at(llama_model_n_layer(get())).nextn.eh_proj;
+}
+
+bool Model::can_draft_for(const Model& target) const {
+    return common_speculative_are_compatible(target.get(), get());
 }
 
 std::unique_ptr<kernels::Offer> Model::offer_kernels() const {
-    if (!kernels_) return nullptr;
-    return std::make_unique<kernels::Offer>(std::vector<ggml_backend_dev_t>{});
+    // One more back end would also stop llama.cpp from overlapping the work of several GPUs.
+    if (!kernels_ || wholly_on_devices_) return nullptr;
+    return std::make_unique<kernels::Offer>(std::vector(devices_.begin(), devices_.end() - 1));
 }
 
 llama_context_ptr Model::new_context(const llama_context_params& params) const {

@@ -30,17 +30,32 @@ struct Spelling {
     std::vector<int> ends;
 };
 
-llama_model_params model_params();
-// The table for llama_model_params::kv_overrides.
-std::vector<llama_model_kv_override> override_table(const std::vector<Override>& overrides);
+// Where the layers go. With no devices, all stay on the CPU.
+struct Placement {
+    std::vector<std::string> devices;
+    bool by_tensor = false;
+    std::vector<float> proportions;  // or else by free memory
+    // Unless 0, the devices get only the layers that fit beside a context of this size and type.
+    int fit_tokens = 0;
+    std::string fit_kv_type;
+    size_t fit_margin = 0;  // bytes that are left free on each
+    float share = 1;        // of the layers that they would otherwise get
+};
+
+struct Loading {
+    // A dry run reads and allocates no weights: its contexts can be measured, but not evaluated.
+    bool dry_run = false;
+    bool kernels = true;
+    bool head = false;  // load the multi-token head too, if the file has one
+    Placement placement;
+};
 
 // Weights and vocabulary. Immutable once loaded, so any thread may use it.
 class Model {
   public:
     // `progress` gets 0 to 1, and returns false to give up. Throws EngineError.
-    // A dry run reads and allocates no weights: its contexts can be measured, but not evaluated.
     Model(const std::vector<std::string>& files, const std::vector<Override>& overrides,
-          std::function<bool(float)> progress, bool dry_run, bool kernels);
+          std::function<bool(float)> progress, const Loading& loading);
 
     // Null if it cannot be made. It computes with our kernels if the model was loaded for them.
     llama_context_ptr new_context(const llama_context_params& params) const;
@@ -56,6 +71,16 @@ class Model {
     uint64_t mapped_bytes() const {
         return weight_bytes() - std::min(repacked_bytes_, weight_bytes());
     }
+    int vocabulary_size() const { return llama_vocab_n_tokens(vocab()); }
+    // The output layer counts as one.
+    int layers() const { return llama_model_n_layer(get()) + llama_model_n_layer_nextn(get()) + 1; }
+    int layers_on_devices() const { return layers_on_devices_; }
+    bool wholly_on_devices() const { return wholly_on_devices_; }
+    bool splits_by_tensor() const;
+    bool declares_head() const { return llama_model_n_layer_nextn(get()) > 0; }
+    // True if it was loaded, too.
+    bool has_head() const;
+    bool can_draft_for(const Model& target) const;
     // The allocated size above which a LongRoPE model switches factors; 0 for other models.
     int long_rope_threshold() const;
 
@@ -69,9 +94,17 @@ class Model {
     std::string vocabulary() const;
 
   private:
+    void place(const std::vector<std::string>& files, const Placement& placement,
+               llama_model_params& params);
     std::unique_ptr<kernels::Offer> offer_kernels() const;
 
     std::vector<Override> overrides_;
+    std::vector<ggml_backend_dev_t> devices_;
+    // llama.cpp keeps pointers to these.
+    std::vector<float> proportions_;
+    std::vector<llama_model_tensor_buft_override> kept_on_cpu_;
+    int layers_on_devices_ = 0;
+    bool wholly_on_devices_ = false;
     bool kernels_;
     llama_model_ptr model_;
     uint64_t repacked_bytes_ = 0;

@@ -51,8 +51,8 @@ Sampler::Sampler(std::shared_ptr<const Model> model, const SamplingChoices& choi
     for (const llama_token token : history) common_sampler_accept(sampler_.get(), token, false);
 }
 
-llama_token Sampler::sample(const Context& context) {
-    const llama_token token = common_sampler_sample(sampler_.get(), context.get(), -1);
+llama_token Sampler::sample(const Context& context, int index) {
+    const llama_token token = common_sampler_sample(sampler_.get(), context.get(), index);
     common_sampler_accept(sampler_.get(), token, true);
     return token;
 }

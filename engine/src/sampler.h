@@ -24,8 +24,8 @@ class Sampler {
     Sampler(std::shared_ptr<const Model> model, const SamplingChoices& choices,
             const Tokens& history);
 
-    // Draws from the logits of the context's last batch.
-    llama_token sample(const Context& context);
+    // Draws from the logits of a token in the context's last batch; -1 is its end.
+    llama_token sample(const Context& context, int index);
 
   private:
     std::shared_ptr<const Model> model_;

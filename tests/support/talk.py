@@ -12,6 +12,7 @@ from samovar.models.spec import ModelSettings, ModelSpec
 from samovar.runtime.engine.control import Control
 from samovar.runtime.engine.host import Host
 from samovar.runtime.engine.loaded import LoadedModel
+from samovar.runtime.engine.placing import choose_site
 from samovar.runtime.protocol import Conversation, Finished, PrepareJob, ReplyJob, TitleJob
 
 TODAY = "2026-03-14"
@@ -51,7 +52,7 @@ def distance(logits, reference):
 def sampling(tokens):
     """Within this, the model happens to sample exactly these tokens. All else is real."""
     script = iter(tokens)
-    sampler = SimpleNamespace(sample=lambda context: next(script))
+    sampler = SimpleNamespace(sample=lambda *_: next(script))
     return mock.patch.object(_engine, "Sampler", lambda *_, **__: sampler)
 
 
@@ -65,7 +66,8 @@ class Engine:
 
     def restart(self):
         self.host = Host(self.folder)
-        self.host.loaded = LoadedModel(self.spec, self.folder, lambda _: True, self.snapshots)
+        site = choose_site(self.spec, {}, lambda _: None)
+        self.host.loaded = LoadedModel(self.spec, self.folder, lambda _: True, site, self.snapshots)
 
     @property
     def loaded(self):

@@ -77,6 +77,8 @@ class ReplyStats:
     prefill_ms: float
     decode_ms: float
     first_token_ms: float
+    drafted_tokens: int = 0  # guesses that were checked
+    accepted_tokens: int = 0
 
     @property
     def prompt_tokens(self) -> int:

@@ -8,7 +8,7 @@ import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
-from samovar.cli import ask, chats, delete, models
+from samovar.cli import ask, chats, delete, devices, models
 from samovar.errors import SamovarError
 from samovar.paths import Home
 
@@ -41,7 +41,7 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("--model", metavar="PATH_OR_NAME", help="open the window with this model")
     parser.set_defaults(run=_open_window)
     commands = parser.add_subparsers(metavar="COMMAND")
-    for module in (ask, chats, delete, models):
+    for module in (ask, chats, delete, models, devices):
         module.add_commands(commands)
     return parser
 

@@ -96,7 +96,8 @@ def _fetch(home: Home) -> str:
 
 
 def _summary(printer: "_Printer", stats: ReplyStats) -> dict[str, object]:
-    counts = ("prompt_tokens", "reused_tokens", "evaluated_tokens", "generated_tokens")
+    kinds = ("prompt", "reused", "evaluated", "generated", "drafted", "accepted")
+    counts = [f"{kind}_tokens" for kind in kinds]
     times = ("restore_ms", "prefill_ms", "decode_ms", "first_token_ms")
     return (
         {"chat": printer.chat_id, "reply": printer.text, "device": stats.device}

@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from samovar.cli.tables import print_table, printable
 from samovar.errors import ModelError
 from samovar.paths import Home
 
@@ -117,11 +118,11 @@ def _print_list(rows: list[dict[str, Any]]) -> None:
             kind = row["quantization"] or ""
             table.append((row["name"], size, kind, context, row["fit"], row["source"]))
     if len(table) > 1:
-        _print_table(table)
+        print_table(table)
     if broken := [row for row in rows if row["problem"]]:
         print("\nNot usable:" if len(table) > 1 else "Not usable:")
         for row in broken:
-            print(_printable(f"  {row['problem']} ({row['source']})"))
+            print(printable(f"  {row['problem']} ({row['source']})"))
 
 
 def _one_model(arguments: argparse.Namespace, home: Home) -> None:
@@ -130,7 +131,7 @@ def _one_model(arguments: argparse.Namespace, home: Home) -> None:
     from samovar.models.fit import assess
     from samovar.models.library import delete_model
     from samovar.models.progress import format_size
-    from samovar.models.resolve import locate, usable
+    from samovar.models.resolve import draft_of, locate, usable
     from samovar.models.settings import save_values, saved_values, settle, split_assignments
 
     model = locate(home, arguments.model)
@@ -142,7 +143,7 @@ def _one_model(arguments: argparse.Namespace, home: Home) -> None:
         save_values(home, model, saved_values(home, model) | split_assignments(arguments.set))
     values = saved_values(home, model)
     repaired, fit = settle(home, model, values), assess(home, model)
-    notes = [*repaired.notes]
+    notes = [*repaired.notes, *filter(None, [draft_of(home, model, repaired.settings)[1]])]
     notes += [f"It {each.lack}: use --set {each}=NAME." for each in repaired.questions]
     if arguments.json:
         details = {
@@ -164,7 +165,7 @@ def _one_model(arguments: argparse.Namespace, home: Home) -> None:
     ]
     for key, value in values.items():
         table.append(("Setting", f"{key}={value if len(value) < 128 else value[:60] + '...'}"))
-    _print_table(table + [("Note", note) for note in notes])
+    print_table(table + [("Note", note) for note in notes])
 
 
 def _pull(arguments: argparse.Namespace, home: Home) -> None:
@@ -198,22 +199,10 @@ def _pull(arguments: argparse.Namespace, home: Home) -> None:
                 label = offer.quantization + (" (default)" if offer is chosen else "")
                 verdict = rough_verdict(offer.size, free)
                 table.append((label, format_size(offer.size), verdict, offer.path))
-            _print_table(table)
+            print_table(table)
             return
         with terminal_progress() as progress:
             path = download(home, hub, chosen, progress, lambda: False)
     except NeedsToken as error:
         raise ModelError(f"{error} Set one in the model picker, or in HF_TOKEN.") from error
     print(path)
-
-
-def _print_table(rows: list[Any]) -> None:
-    rows = [[*map(_printable, row)] for row in rows]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for row in rows:
-        print("  ".join(map(str.ljust, row, widths)).rstrip())
-
-
-def _printable(text: str) -> str:
-    """Names come from other people's files, and must not steer the terminal."""
-    return "".join(each if each.isprintable() else "?" for each in text)

@@ -16,8 +16,8 @@ from pathlib import Path
 from typing import BinaryIO
 
 from samovar.errors import ModelError
+from samovar.files import make_private_folder, write_json
 from samovar.models.disk import explain_disk_errors, require_space
-from samovar.models.files import make_private_folder, write_json
 from samovar.models.hub import Hub, RemoteFile, Unreachable
 from samovar.models.local_model import examine
 from samovar.models.offers import Offer

@@ -5,12 +5,14 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from enum import StrEnum
+from pathlib import Path
 
 from samovar.errors import ModelError
 from samovar.models.header import Header
 from samovar.models.local_model import LocalModel
 from samovar.models.progress import format_size
 from samovar.models.rehearsal import Allocation, rehearse
+from samovar.models.resolve import draft_of
 from samovar.models.settings import saved_values, settle
 from samovar.paths import Home
 
@@ -101,8 +103,13 @@ def assess(
     trained = dict(settings.overrides).get(f"{model.header.architecture}.context_length")
     limit = min(filter(None, (int(trained or model.context or TYPICAL_CHAT), settings.context)))
 
+    allocations = outcome.allocations
+    if draft := draft_of(home, model, settings)[0]:
+        extra = rehearse(home, [*map(Path, draft.files)], draft.settings).allocations
+        allocations = tuple(_together(row, extra) for row in allocations) if extra else allocations
+
     def need(length: int) -> Need:
-        return need_for(model.header, outcome.allocations, length, limit)
+        return need_for(model.header, allocations, length, limit)
 
     lengths = [*range(256, min(limit, 1 << 24), 256), limit]
     fitting = bisect_left(lengths, True, key=lambda n: need(n).total > free * _COMFORTABLE)
@@ -148,6 +155,11 @@ def need_for(header: Header, allocations: Sequence[Allocation], tokens: int, lim
     )
     process = _PROCESS_BYTES + min(moved * per_token, _ALLOCATOR_KEEPS)
     return Need(tokens, held.weights, state, held.compute + vocabulary + process)
+
+
+def _together(own: Allocation, draft: Sequence[Allocation]) -> Allocation:
+    _, *extra = _allocation(draft, own.tokens)
+    return Allocation(own.tokens, *(a + b for a, b in zip(own[1:], extra, strict=True)))
 
 
 def _allocation(known: Sequence[Allocation], tokens: int) -> Allocation:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, BinaryIO, TypeVar
 
-from samovar.models.files import remembered
+from samovar.models.cache import remembered
 from samovar.models.gguf_reader import MAGIC, BadHeader, Entry, GgufReader
 from samovar.models.progress import format_size
 from samovar.models.templates import recognize_format

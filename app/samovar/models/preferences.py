@@ -1,4 +1,4 @@
-"""models.json: the user's folders and files, each model's settings, and the one last used."""
+"""models.json: the user's folders, files and servers, and each model's settings."""
 
 import json
 from collections.abc import Iterator
@@ -6,8 +6,9 @@ from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
+from samovar.devices.records import parse_address
 from samovar.errors import ModelError
-from samovar.models.files import make_private_folder, write_json
+from samovar.files import make_private_folder, write_json
 from samovar.paths import Home
 
 
@@ -16,6 +17,7 @@ class Preferences:
     folders: list[str] = field(default_factory=list)
     files: list[str] = field(default_factory=list)
     last_used: str = ""
+    servers: list[str] = field(default_factory=list)  # llama.cpp's RPC servers, by address
     # By a model's real path, then by key. Values are text, as `--set` takes them.
     settings: dict[str, dict[str, str]] = field(default_factory=dict)
 
@@ -25,9 +27,11 @@ def load_preferences(home: Home) -> Preferences:
     try:
         loaded = Preferences(**json.loads(path.read_bytes()))
         values = [value for model in loaded.settings.values() for value in model.values()]
-        texts = [*loaded.folders, *loaded.files, loaded.last_used, *values]
-        if {*map(type, texts)} != {str} or {type(loaded.folders), type(loaded.files)} != {list}:
-            raise ValueError("values must be text in quotes, and folders and files must be lists")
+        texts = [*loaded.folders, *loaded.files, *loaded.servers, loaded.last_used, *values]
+        lists = (loaded.folders, loaded.files, loaded.servers)
+        if {*map(type, texts)} != {str} or {*map(type, lists)} != {list}:
+            raise ValueError("values must be text in quotes; folders, files and servers are lists")
+        loaded.servers = list(map(parse_address, loaded.servers))
     except FileNotFoundError:
         return Preferences()
     except OSError as error:
@@ -50,6 +54,20 @@ def edit_preferences(home: Home) -> Iterator[Preferences]:
             write_json(_path(home), asdict(preferences))
     except OSError as error:
         raise ModelError(f"Cannot save {_path(home)}: {error.strerror}.") from error
+
+
+def add_server(home: Home, text: str) -> None:
+    address = parse_address(text)
+    with edit_preferences(home) as preferences:
+        preferences.servers = list(dict.fromkeys([*preferences.servers, address]))
+
+
+def remove_server(home: Home, text: str) -> None:
+    address = parse_address(text)
+    with edit_preferences(home) as preferences:
+        if address not in preferences.servers:
+            raise ModelError(f"{address} is not among the servers that were added.")
+        preferences.servers.remove(address)
 
 
 def _path(home: Home) -> Path:

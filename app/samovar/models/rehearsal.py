@@ -11,8 +11,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from samovar.children import ChildFailed, answer_parent, ask_child
 from samovar.errors import ModelError
-from samovar.models.files import remembered
+from samovar.models.cache import remembered
 from samovar.models.spec import ModelSettings
 from samovar.paths import Home
 
@@ -35,6 +36,7 @@ class Rehearsal:
     failure: str | None
     overrides_taken: tuple[str, ...]
     allocations: tuple[Allocation, ...]  # for contexts that double in size
+    splits_by_tensor: bool
 
 
 def rehearse(home: Home, files: Sequence[Path], settings: ModelSettings) -> Rehearsal:
@@ -44,64 +46,56 @@ def rehearse(home: Home, files: Sequence[Path], settings: ModelSettings) -> Rehe
     engine = find_spec("samovar._engine")
     if not engine or not engine.origin:
         raise ModelError("Samovar's engine is not built. Install Samovar again.")
-    request = json.dumps([[*map(str, files)], settings.overrides, settings.kv_type])
+    request = [[*map(str, files)], settings.overrides, settings.kv_type, settings.speculation]
     try:
         # The answer holds for this build of the engine alone.
         answer = remembered(home, [request], [*files, Path(engine.origin)], lambda: _ask(request))
     except OSError as error:
         raise ModelError(f"Cannot read {error.filename}: {error.strerror}.") from error
     allocations = tuple(Allocation(*row) for row in answer.get("allocations", ()))
-    return Rehearsal(answer.get("failure"), tuple(answer.get("taken", ())), allocations)
+    taken = tuple(answer.get("taken", ()))
+    return Rehearsal(answer.get("failure"), taken, allocations, answer.get("tensor", False))
 
 
-def _ask(request: str) -> Any:
-    import os
-    import re
-    import subprocess
-
+def _ask(request: list[Any]) -> Any:
     try:
-        child = subprocess.run(
-            [sys.executable, "-P", "-m", __name__],
-            input=request.encode(),
-            capture_output=True,
-            timeout=_PATIENCE_SECONDS,
-            env={**os.environ, "GGML_NO_BACKTRACE": "1"},
-            check=False,
-        )
-    except subprocess.TimeoutExpired as error:
+        return ask_child(__name__, request, _PATIENCE_SECONDS)
+    except TimeoutError as error:
         raise ModelError("llama.cpp took too long over this model's header.") from error
-    if child.returncode == 0:
-        return json.loads(child.stdout)
-    complaint = child.stderr.decode(errors="replace")
-    if aborted := re.search(r"\.c(?:pp)?:\d+: (.+)", complaint):
-        return {"failure": f"llama.cpp aborts ({aborted[1][:200]})"}
-    # Raised, not returned: what may not be the file's fault must not be remembered against it.
-    last_words = complaint.strip().rpartition("\n")[2] or f"status {child.returncode}"
-    raise ModelError(f"The engine stopped while it examined this model ({last_words}).")
+    except ChildFailed as error:
+        if error.aborted:
+            return {"failure": f"llama.cpp aborts: {error}"}
+        # Raised, not returned: what may not be the file's fault must not be remembered against it.
+        raise ModelError(f"The engine stopped while it examined this model: {error}.") from error
 
 
-def _answer(files: list[str], overrides: list[Any], kv_type: str) -> dict[str, Any]:
+def _answer(files: list[str], overrides: list[Any], kv_type: str, head: bool) -> dict[str, Any]:
     from samovar import _engine
 
     models: list[_engine.Model] = []
 
     def load() -> None:
-        models.append(_engine.Model(files, overrides, lambda _: True, dry_run=True))
+        models.append(_engine.Model(files, overrides, lambda _: True, dry_run=True, head=head))
 
     try:
         taken = _engine.overrides_taken(load)
         allocations, capacity = [], _SMALLEST_CAPACITY
         while True:
             context = _engine.Context(models[0], capacity, kv_type, threads=1, snapshots=True)
-            allocations.append((capacity, *_engine.memory_use(context)))
+            uses = zip(*_engine.memory_use(context).values(), strict=True)
+            allocations.append((capacity, *map(sum, uses)))
             capacity *= 2
             if len(allocations) > 1 and capacity > min(
                 models[0].trained_context, _LARGEST_CAPACITY
             ):
-                return {"taken": taken, "allocations": allocations}
+                return {
+                    "taken": taken,
+                    "allocations": allocations,
+                    "tensor": models[0].splits_by_tensor,
+                }
     except _engine.EngineError as error:
         return {"failure": str(error)}
 
 
 if __name__ == "__main__":
-    json.dump(_answer(*json.load(sys.stdin)), sys.stdout)
+    answer_parent(_answer(*json.load(sys.stdin)))

@@ -6,13 +6,20 @@ from contextlib import suppress
 from pathlib import Path
 
 from samovar.errors import ModelError
+from samovar.models.drafts import shares_vocabulary
 from samovar.models.library import MODEL_FILE, find_files, list_models
 from samovar.models.local_model import LocalModel, examine, first_file
 from samovar.models.preferences import edit_preferences, load_preferences
 from samovar.models.repairs import NeedsAnswer, repair
-from samovar.models.settings import parse_settings, saved_values, settle, split_assignments
+from samovar.models.settings import (
+    parse_settings,
+    require_added_servers,
+    saved_values,
+    settle,
+    split_assignments,
+)
 from samovar.models.sources import OWN
-from samovar.models.spec import ModelSpec
+from samovar.models.spec import ModelSettings, ModelSpec
 from samovar.paths import Home
 
 
@@ -22,7 +29,26 @@ def resolve(home: Home, path_or_name: str, assignments: Iterable[str] = ()) -> M
     repaired = settle(home, model, saved_values(home, model) | split_assignments(assignments))
     if repaired.questions:
         raise NeedsAnswer(model, repaired.questions)
-    return ModelSpec(model.name, tuple(map(str, model.files)), repaired.settings)
+    settings = repaired.settings
+    require_added_servers(home, settings)
+    files = tuple(map(str, model.files))
+    return ModelSpec(model.name, files, settings, *draft_of(home, model, settings))
+
+
+def draft_of(
+    home: Home, model: LocalModel, settings: ModelSettings
+) -> tuple[ModelSpec | None, str]:
+    """Its draft model, or else what is wrong with the one that its settings name."""
+    if not settings.draft or not settings.speculation:
+        return None, ""
+    try:
+        draft = usable(locate(home, settings.draft))
+        if not shares_vocabulary(home, draft, model):
+            raise ModelError(f"{draft.name} has another vocabulary than {model.name}.")
+    except ModelError as error:
+        return None, f"The draft model is not used. {error}"
+    own = repair(draft.header, ModelSettings(threads=settings.threads, kernels=settings.kernels))
+    return ModelSpec(draft.name, tuple(map(str, draft.files)), own.settings), ""
 
 
 def locate(home: Home, path_or_name: str) -> LocalModel:

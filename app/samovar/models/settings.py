@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
 
+from samovar.devices.records import parse_device_names, server_of
 from samovar.errors import ModelError
 from samovar.models.header import Header
 from samovar.models.local_model import LocalModel
@@ -13,7 +14,7 @@ from samovar.models.overrides import SAMPLING, parse_override
 from samovar.models.preferences import edit_preferences, load_preferences
 from samovar.models.rehearsal import rehearse
 from samovar.models.repairs import Repaired, repair
-from samovar.models.spec import KV_TYPES, ModelSettings
+from samovar.models.spec import KV_TYPES, SPLITS, ModelSettings
 from samovar.models.templates import FORMATS, template_source
 from samovar.paths import Home
 
@@ -21,7 +22,10 @@ OVERRIDE = "override."
 CONTEXTS = range(64, (1 << 24) + 1)
 THREADS = range(1, 513)
 
-_KEYS = ("context", "kv_type", "threads", "kernels", "speculation", "template", "device")
+_KEYS = (
+    *("context", "kv_type", "threads", "kernels", "template"),
+    *("speculation", "draft", "device", "split", "proportions"),
+)
 _JINJA = re.compile(r"\{[{%]")
 _LONGEST_TEMPLATE = 1 << 20
 
@@ -37,6 +41,8 @@ def split_assignments(assignments: Iterable[str]) -> dict[str, str]:
     template = values.get("template")
     if template and template not in (*FORMATS, "auto") and not _JINJA.search(template):
         values["template"] = _read_template(Path(template).expanduser())
+    if os.path.isfile(draft := os.path.expanduser(values.get("draft", ""))):  # noqa: PTH111, PTH113
+        values["draft"] = str(Path(draft).absolute())
     return values
 
 
@@ -57,18 +63,45 @@ def settle(home: Home, model: LocalModel, values: Mapping[str, str]) -> Repaired
         for key, _ in chosen.overrides:
             if key not in outcome.overrides_taken and not key.startswith(SAMPLING):
                 raise ModelError(f"Cannot override {key}: llama.cpp never reads it for this model.")
+    _check_combination(home, model, repaired.settings)
     return repaired
+
+
+def _check_combination(home: Home, model: LocalModel, settings: ModelSettings) -> None:
+    if settings.kv_type == "f16" and settings.split != "tensor":
+        return
+    outcome = rehearse(home, model.files, settings)
+    # A file that does not load at all is not the fault of these settings.
+    if (
+        outcome.failure
+        and not rehearse(home, model.files, replace(settings, kv_type="f16")).failure
+    ):
+        raise ModelError(f"{model.name} cannot have a {settings.kv_type} cache: {outcome.failure}.")
+    if settings.split == "tensor" and not outcome.failure and not outcome.splits_by_tensor:
+        raise ModelError(
+            f"llama.cpp cannot split the {model.header.architecture} architecture by tensor. "
+            "Use split=layer."
+        )
 
 
 def save_values(home: Home, model: LocalModel, values: Mapping[str, str]) -> None:
     """Replaces the model's saved settings, unless one is refused. An empty value is the default."""
-    settle(home, model, values)
+    require_added_servers(home, settle(home, model, values).settings)
     kept = {key: text for key, text in values.items() if not _is_default(key, text)}
     if "kv_type" in kept:
         kept["kv_type"] = _one_of("kv_type", kept["kv_type"], KV_TYPES)
     with edit_preferences(home) as preferences:
         preferences.settings[os.path.realpath(model.path)] = kept
         preferences.settings = {path: each for path, each in preferences.settings.items() if each}
+
+
+def require_added_servers(home: Home, settings: ModelSettings) -> None:
+    for server in filter(None, map(server_of, settings.devices)):
+        if server not in load_preferences(home).servers:
+            raise ModelError(
+                f"{server} is not among the servers that were added. Add it under Devices, or with "
+                "`samovar devices --add`, or choose another device for this model."
+            )
 
 
 def parse_settings(header: Header, values: Mapping[str, str]) -> ModelSettings:
@@ -90,12 +123,20 @@ def parse_settings(header: Header, values: Mapping[str, str]) -> ModelSettings:
         elif key == "speculation":
             settings = replace(settings, speculation=_one_of(key, text, ("auto", "off")) == "auto")
         elif key == "device":
-            _one_of(key, text, ("auto", "cpu"))  # both mean the CPU, the only back end
+            settings = replace(settings, devices=parse_device_names(text))
+        elif key == "split":
+            settings = replace(settings, split=_one_of(key, text, SPLITS))
+        elif key == "proportions":
+            settings = replace(settings, proportions=_proportions(text))
+        elif key == "draft":
+            settings = replace(settings, draft=text)
         elif key == "template":
             settings = replace(settings, template=_template(text))
         else:
             name = key.removeprefix(OVERRIDE)
             overrides[name] = parse_override(header, name, text)
+    if settings.proportions and len(settings.proportions) != len(settings.devices):
+        raise ModelError("proportions takes one number for each device that `device` names.")
     return replace(settings, overrides=tuple(sorted(overrides.items())))
 
 
@@ -109,6 +150,15 @@ def _count(key: str, text: str, allowed: range) -> int:
             f"{key} takes a whole number from {allowed[0]} to {allowed[-1]}, not {text!r}."
         )
     return int(text)
+
+
+def _proportions(text: str) -> tuple[float, ...]:
+    parts = [part.strip() for part in text.split(",")]
+    if not all(re.fullmatch(r"[0-9]{1,6}(\.[0-9]{1,6})?", part) and float(part) for part in parts):
+        raise ModelError(
+            f"proportions takes positive numbers with commas, as in 3,1, not {text!r}."
+        )
+    return tuple(map(float, parts))
 
 
 def _one_of(key: str, text: str, choices: tuple[str, ...]) -> str:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 KV_TYPES = ("f16", "q8_0", "q4_0")
+SPLITS = ("layer", "tensor")
 
 OverrideValue = bool | int | float | str
 
@@ -14,6 +15,10 @@ class ModelSettings:
     threads: int | None = None
     kernels: bool = True  # ours where the CPU has them, or else llama.cpp's alone
     speculation: bool = True
+    draft: str | None = None  # a model's path or name
+    devices: tuple[str, ...] = ()  # by name; with none, the best GPU if there is one
+    split: str | None = None  # one of SPLITS
+    proportions: tuple[float, ...] = ()  # for each of `devices`; with none, by free memory
     template: str | None = None  # Jinja source, in place of the file's own
     overrides: tuple[tuple[str, OverrideValue], ...] = ()  # checked, typed and sorted by key
 
@@ -23,6 +28,8 @@ class ModelSpec:
     name: str
     files: tuple[str, ...]  # absolute paths: one, or every shard in order
     settings: ModelSettings = ModelSettings()
+    draft: "ModelSpec | None" = None
+    no_draft: str = ""  # why the draft that the settings name is not used
 
     @property
     def path(self) -> str:

@@ -24,9 +24,10 @@ class Progress:
 @dataclass(frozen=True)
 class ModelReady:
     name: str
-    device: str
+    device: str  # such as "CPU", "Vulkan0" or "Vulkan0 + CPU"
     can_think: bool  # its template has a thinking switch
     prints_date: bool
+    device_details: str = ""
 
 
 @dataclass(frozen=True)
@@ -64,6 +65,7 @@ class ReplyGrew:
 
     text: str
     reasoning: str
+    tokens: int = 0  # that this job has generated
 
 
 @dataclass(frozen=True)

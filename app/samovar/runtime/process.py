@@ -1,10 +1,6 @@
 """The engine process, from outside. llama.cpp may abort, and only that process goes with it."""
 
-import os
-import re
-import signal
 import subprocess
-import sys
 import threading
 from collections import deque
 from collections.abc import Callable
@@ -12,27 +8,12 @@ from contextlib import suppress
 from pathlib import Path
 from typing import IO
 
+from samovar.children import CREATION_FLAGS, cause_of_death, command_for, engine_environment
 from samovar.errors import SamovarError
 from samovar.runtime import protocol
-from samovar.runtime.protocol import Broke, Cancel, Job, Report
+from samovar.runtime.protocol import Broke, Order, Report
 
 EXIT_SECONDS = 0.5
-
-
-def _environment() -> dict[str, str]:
-    # Some of llama.cpp's variables change the KV values, behind the fingerprint's back.
-    kept = {name: value for name, value in os.environ.items() if not name.startswith("LLAMA_")}
-    # By default OpenMP's threads spin for milliseconds at each barrier. When another program
-    # takes a core, that makes generation hundreds of times slower.
-    return {"GOMP_SPINCOUNT": "1000"} | kept | {"GGML_NO_BACKTRACE": "1"}
-
-
-def _cause(status: int, last_words: str) -> str:
-    if status < 0 and -status == signal.SIGKILL:
-        return "it was killed, perhaps because the computer ran out of memory"
-    how = signal.strsignal(-status) if status < 0 else f"exit status {status}"
-    without_source_line = re.sub(r"^\S+:\d+: ", "", last_words)
-    return f"{without_source_line} ({how})" if last_words else str(how)
 
 
 class EngineProcess:
@@ -43,11 +24,12 @@ class EngineProcess:
     ) -> None:
         try:
             self._child = subprocess.Popen(
-                [sys.executable, "-P", "-m", "samovar.runtime.engine", str(state_folder)],
+                [*command_for("samovar.runtime.engine"), str(state_folder)],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.PIPE,
-                env=_environment(),
+                env=engine_environment(),
+                creationflags=CREATION_FLAGS,
                 start_new_session=True,  # Ctrl+C is for the parent, which then ends the job
             )
         except OSError as error:
@@ -62,7 +44,7 @@ class EngineProcess:
     def is_alive(self) -> bool:
         return self._child.poll() is None
 
-    def send(self, message: Job | Cancel) -> None:
+    def send(self, message: Order) -> None:
         with suppress(OSError):  # the listener reports its death
             protocol.send(self._requests, message)
 
@@ -79,7 +61,7 @@ class EngineProcess:
         errors: IO[bytes],
         on_report: Callable[["EngineProcess", Report], None],
     ) -> None:
-        lines: deque[bytes] = deque(maxlen=1)
+        lines: deque[bytes] = deque(maxlen=8)
         drain = threading.Thread(target=lines.extend, args=(filter(bytes.strip, errors),))
         drain.daemon = True
         drain.start()
@@ -88,5 +70,5 @@ class EngineProcess:
                 on_report(self, report)
             status = self._child.wait()
             drain.join()
-        last_words = b"".join(lines).decode(errors="replace").strip()[:300]
-        on_report(self, Broke(SamovarError(f"The engine stopped: {_cause(status, last_words)}.")))
+        cause = cause_of_death(status, b"".join(lines).decode(errors="replace"))
+        on_report(self, Broke(SamovarError(f"The engine stopped: {cause}."), cause))

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import IO, Any
 
 from samovar.chats.records import ChatSetup, Cut, Finish, Message, ReplyStats, SampledTokens
+from samovar.devices.setbacks import Attempt, Setback
 from samovar.errors import SamovarError
 from samovar.models.spec import ModelSpec
 from samovar.runtime.events import Event
@@ -64,6 +65,27 @@ class Cancel:
 
 
 @dataclass(frozen=True)
+class Avoid:
+    """Comes before each job: the set-ups that have failed."""
+
+    setbacks: dict[str, Setback]
+
+
+@dataclass(frozen=True)
+class Trying:
+    """From now on, a failure is this attempt's fault. None is the CPU."""
+
+    attempt: Attempt | None
+
+
+@dataclass(frozen=True)
+class Remark:
+    """Something about the loaded model that the user should know, whichever job loaded it."""
+
+    text: str
+
+
+@dataclass(frozen=True)
 class Written:
     text: str
     reasoning: str
@@ -91,13 +113,15 @@ class Broke:
     """The job failed under way, or the engine process died."""
 
     error: SamovarError
+    cause: str = ""  # what the engine or llama.cpp said, if it was they that failed
 
 
 Outcome = Finished | Refused | Broke
-Report = Event | Outcome
+Order = Job | Cancel | Avoid
+Report = Event | Trying | Remark | Outcome
 
 
-def send(pipe: IO[bytes], message: Job | Cancel | Report) -> None:
+def send(pipe: IO[bytes], message: Order | Report) -> None:
     pipe.write(pickle.dumps(message, pickle.HIGHEST_PROTOCOL))
     pipe.flush()
 

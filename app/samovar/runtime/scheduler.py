@@ -2,13 +2,24 @@
 
 import logging
 from collections.abc import Callable
-from pathlib import Path
 
+from samovar.devices.setbacks import Setbacks
 from samovar.errors import SamovarError
 from samovar.models.spec import ModelSpec
+from samovar.paths import Home
 from samovar.runtime.events import Failed
+from samovar.runtime.fallback import Fallback
 from samovar.runtime.process import EngineProcess
-from samovar.runtime.protocol import Broke, Cancel, Finished, Outcome, Refused, Report
+from samovar.runtime.protocol import (
+    Broke,
+    Cancel,
+    Finished,
+    Outcome,
+    Refused,
+    Remark,
+    Report,
+    Trying,
+)
 from samovar.runtime.tasks import PrepareTask, Priority, Task
 
 log = logging.getLogger(__name__)
@@ -27,11 +38,12 @@ class Scheduler:
 
     def __init__(
         self,
-        state_folder: Path,
+        home: Home,
         post: Callable[[EngineProcess, Report], None],
         notify: Callable[[str], None],
     ) -> None:
-        self._state_folder = state_folder
+        self._state_folder = home.state
+        self._fallback = Fallback(Setbacks(home))
         self._post = post
         self._notify = notify
         self._engine: EngineProcess | None = None
@@ -40,6 +52,7 @@ class Scheduler:
         self._unwanted: Task | None = None  # it runs, but will not go on
         self._loaded: ModelSpec | None = None
         self._fatal: ModelSpec | None = None  # only a turn tries this model again
+        self._is_cancelled = False  # the running job has been asked to end
         self._closing = False
 
     @property
@@ -74,6 +87,14 @@ class Scheduler:
     def hear(self, engine: EngineProcess, report: Report) -> None:
         if engine is not self._engine:
             return
+        self._fallback.hear(report)
+        if isinstance(report, Remark):
+            self._notify(report.text)
+        if isinstance(report, Trying | Remark):
+            return
+        if isinstance(report, Broke) and self._running and (notice := self._fallback.blame(report)):
+            self._try_again(self._running, notice)
+            return
         if not engine.is_alive and isinstance(report, Broke):
             self._discard_engine()
             if not self._running:
@@ -102,6 +123,17 @@ class Scheduler:
         if self._running:
             self._running.drop()
         self._discard_engine()
+
+    def _try_again(self, task: Task, notice: str) -> None:
+        """With a new engine: a driver that has failed is not to be trusted."""
+        self._discard_engine()
+        self._running = None
+        self._notify(notice)
+        if self._is_cancelled:
+            self._conclude(task, Finished(cancelled=True))
+        else:
+            self._start(task)
+        self._advance()
 
     def _conclude(self, task: Task, outcome: Outcome) -> None:
         try:
@@ -145,9 +177,12 @@ class Scheduler:
             self._conclude(task, Broke(as_failure(error)))
             return
         self._running, self._loaded, self._fatal = task, task.model, None
+        self._is_cancelled = False
+        self._engine.send(self._fallback.order())
         self._engine.send(job)
 
     def _cancel(self, how: Cancel) -> None:
+        self._is_cancelled = True
         if self._engine:
             self._engine.send(how)
 
@@ -160,3 +195,4 @@ class Scheduler:
         if self._engine:
             self._engine.close()
         self._engine = self._loaded = None
+        self._fallback.engine_ended()

@@ -40,7 +40,7 @@ class Worker:
         self._ids = itertools.count(NO_REQUEST + 1)
         self._inbox: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
         self._stores = Stores(home, self._notify)
-        self._scheduler = Scheduler(home.state, self._post, self._notify)
+        self._scheduler = Scheduler(home, self._post, self._notify)
         self._erasures: list[tuple[int, str]] = []
         self._is_tidy = False
         self._deadline: float | None = None

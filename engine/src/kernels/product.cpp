@@ -144,16 +144,18 @@ class Product final : public Operation {
         const int64_t rows = weights_.ne[1], apart = spread();
         const int64_t panels = std::max(apart, divide_up(rows, kPanelRows));
         const int64_t least = divide_up(kFewestWeightsInTask, kPanelRows * weights_.ne[0]);
-        multiplying_.run_ranges(panels * std::ssize(groups_), least, thread, [&](int64_t at, int64_t end) {
-            while (at < end) {
-                const Group& group = groups_[at / panels];
-                const int64_t first = at % panels, count = std::min(end - at, panels - first);
-                kernel_.multiply({columns_[group.first].weights, weights_.nb[1], rows, apart, first,
-                                  first + count, blocks_, packed + group.first * column_bytes(),
-                                  group.count, &outputs_[group.first]});
-                at += count;
-            }
-        });
+        multiplying_.run_ranges(
+            panels * std::ssize(groups_), least, thread, [&](int64_t at, int64_t end) {
+                while (at < end) {
+                    const Group& group = groups_[at / panels];
+                    const int64_t first = at % panels, count = std::min(end - at, panels - first);
+                    kernel_.multiply({columns_[group.first].weights, weights_.nb[1], rows, apart,
+                                      first, first + count, blocks_,
+                                      packed + group.first * column_bytes(), group.count,
+                                      &outputs_[group.first]});
+                    at += count;
+                }
+            });
     }
 
     const ProductKernel& kernel_;

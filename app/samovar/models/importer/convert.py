@@ -9,8 +9,8 @@ import gguf
 import numpy as np
 
 from samovar.errors import ModelError
+from samovar.files import make_private_folder
 from samovar.models.disk import explain_disk_errors, require_space
-from samovar.models.files import make_private_folder
 from samovar.models.importer.config import (
     Json,
     LlamaConfig,

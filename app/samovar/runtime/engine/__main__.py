@@ -11,7 +11,7 @@ from pathlib import Path
 from samovar.runtime import protocol
 from samovar.runtime.engine.control import Control
 from samovar.runtime.engine.host import Host
-from samovar.runtime.protocol import Cancel, Job, Report
+from samovar.runtime.protocol import Avoid, Cancel, Job, Report
 
 # Time to save what has been read, once the worker has gone.
 LAST_SECONDS = 2.0
@@ -33,6 +33,8 @@ def main() -> None:
         for message in protocol.receive(requests):
             if isinstance(message, Cancel):
                 control.cancel(message)
+            elif isinstance(message, Avoid):
+                host.setbacks = message.setbacks
             else:
                 jobs.put((message, control := Control(report)))
         control.cancel(Cancel())
@@ -40,8 +42,8 @@ def main() -> None:
         time.sleep(LAST_SECONDS)
         os._exit(0)
 
-    threading.Thread(target=listen, daemon=True).start()
     host = Host(Path(sys.argv[1]))
+    threading.Thread(target=listen, daemon=True).start()
     while work := jobs.get():
         report(host.run(*work))
     os._exit(0)  # freeing a model takes longer than the system's reclaiming it

@@ -3,20 +3,29 @@
 from collections.abc import Callable
 
 from samovar import _engine
-from samovar.runtime.events import Event
-from samovar.runtime.protocol import Cancel
+from samovar.runtime.protocol import Cancel, Report
 
 
 class Control:
-    def __init__(self, report: Callable[[Event], None]) -> None:
+    def __init__(self, report: Callable[[Report], None]) -> None:
         self.report = report
-        self.cancelled = False
+        self._cancellations: list[Cancel] = []
         self.give_up_loading = False
         self.abort = _engine.Interrupt()
 
+    def unheard(self) -> "Control":
+        """For a part of the job that reports nothing. It is cancelled with the whole."""
+        part = Control(lambda _: None)
+        part.abort, part._cancellations = self.abort, self._cancellations
+        return part
+
+    @property
+    def cancelled(self) -> bool:
+        return bool(self._cancellations)
+
     def cancel(self, how: Cancel) -> None:
         """From any thread."""
-        self.cancelled = True
+        self._cancellations.append(how)
         self.give_up_loading = not how.keep_loading
         if not how.keep_batch:
             self.abort.set()

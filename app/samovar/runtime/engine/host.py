@@ -3,10 +3,12 @@
 from pathlib import Path
 
 from samovar import _engine
+from samovar.devices.setbacks import Setback
 from samovar.errors import SamovarError
 from samovar.models.spec import ModelSpec
 from samovar.runtime.engine.control import Control
-from samovar.runtime.engine.loaded import DEVICE, LoadedModel
+from samovar.runtime.engine.loaded import LoadedModel
+from samovar.runtime.engine.placing import choose_site
 from samovar.runtime.engine.preparing import make_title, prepare
 from samovar.runtime.engine.replying import ReplyWriter
 from samovar.runtime.events import ModelReady, Progress, Stage
@@ -18,6 +20,7 @@ from samovar.runtime.protocol import (
     Outcome,
     PrepareJob,
     Refused,
+    Remark,
     ReplyJob,
     TitleJob,
 )
@@ -27,6 +30,8 @@ class Host:
     def __init__(self, state_folder: Path) -> None:
         self._state_folder = state_folder
         self.loaded: LoadedModel | None = None
+        self.setbacks: dict[str, Setback] = {}
+        self._heeded: dict[str, Setback] = {}  # when the model was loaded
 
     def run(self, job: Job, control: Control) -> Outcome:
         try:
@@ -46,13 +51,16 @@ class Host:
                 return Finished(cancelled=True)
             return Refused(error)
         except (_engine.EngineError, MemoryError) as error:
+            if self.loaded is None and control.give_up_loading:
+                return Finished(cancelled=True)
             self.loaded = None
-            cause = "out of memory" if isinstance(error, MemoryError) else error
-            return Broke(SamovarError(f"The engine failed: {cause}."))
+            cause = "out of memory" if isinstance(error, MemoryError) else str(error)
+            return Broke(SamovarError(f"The engine failed: {cause}."), cause)
         return Finished(value, control.cancelled)
 
     def _load(self, spec: ModelSpec, control: Control) -> LoadedModel:
-        if not (self.loaded and self.loaded.spec == spec and self.loaded.is_current()):
+        retrying = self._heeded and not self.setbacks
+        if retrying or not (self.loaded and self.loaded.spec == spec and self.loaded.is_current()):
             self.loaded = None  # two models may not fit at once
             shown = 0
 
@@ -63,7 +71,19 @@ class Host:
                 return not control.give_up_loading
 
             control.report(Progress(Stage.LOADING, 0, 1000))
-            self.loaded = LoadedModel(spec, self._state_folder, progress)
-        template = self.loaded.prompter.template
-        control.report(ModelReady(spec.name, DEVICE, template.can_think, template.prints_date))
-        return self.loaded
+            self._heeded = self.setbacks
+            site = choose_site(spec, self._heeded, control.report)
+            self.loaded = LoadedModel(spec, self._state_folder, progress, site)
+            if self.loaded.no_draft:
+                control.report(Remark(self.loaded.no_draft))
+        loaded, template = self.loaded, self.loaded.prompter.template
+        control.report(
+            ModelReady(
+                spec.name,
+                loaded.device,
+                template.can_think,
+                template.prints_date,
+                loaded.device_details,
+            )
+        )
+        return loaded

@@ -34,8 +34,11 @@ class LiveState:
         if length and not self.context.rewinds_freely:
             self.load_checkpoint(self.checkpoints[length], length)
         else:
-            with self._in_step():
-                self.context.truncate(length)
+            self.truncate(length)
+
+    def truncate(self, length: int) -> None:
+        with self._in_step():
+            self.context.truncate(length)
 
     def reserve(self, length: int) -> None:
         """Grow to hold `length` tokens, or give back a large allocation that they leave empty."""
@@ -48,11 +51,11 @@ class LiveState:
             elif capacity > 4 * snug and spare > SPARE_BYTES and len(self.tokens) <= length:
                 self.context.resize(snug)
 
-    def evaluate(self, tokens: list[int], want_logits: bool, abort: _engine.Interrupt) -> bool:
+    def evaluate(self, tokens: list[int], outputs: int, abort: _engine.Interrupt) -> bool:
         if len(self.tokens) + len(tokens) > self.context.capacity:
             self.reserve(len(self.tokens) + len(tokens))
         with self._in_step(tokens):
-            return self.context.evaluate(tokens, want_logits, abort)
+            return self.context.evaluate(tokens, outputs, abort)
 
     def take_checkpoint(self) -> None:
         position = len(self.tokens)

@@ -4,17 +4,50 @@ from collections.abc import Callable
 from pathlib import Path
 
 from samovar import _engine
+from samovar.devices.discovery import watch_connections
+from samovar.devices.records import Kind
 from samovar.errors import ModelError
 from samovar.models.spec import ModelSpec
 from samovar.runtime.engine.archive import Archive
+from samovar.runtime.engine.control import Control
 from samovar.runtime.engine.fitting import Limit
 from samovar.runtime.engine.live import HEADROOM, LiveState
+from samovar.runtime.engine.placing import Site
 from samovar.runtime.engine.prompts import Prompter
+from samovar.runtime.engine.reading import PromptReader
+from samovar.runtime.engine.speculation.controller import Controller
+from samovar.runtime.engine.speculation.guessers import DraftGuesser, HeadGuesser
+from samovar.runtime.engine.speculation.speculator import Speculator
+from samovar.runtime.protocol import Conversation
 from samovar.state.fingerprint import fingerprint, stamp_of
 from samovar.state.store import StateStore
 
-DEVICE = "CPU"
 SMALLEST_MEMORY_LIMIT = 2048
+# What each further token of a batch costs, and a head's guess, until they have been measured.
+CPU_EXTRA_TOKEN, GPU_EXTRA_TOKEN, HEAD_COST = 0.35, 0.1, 0.15
+
+
+def _open_state(
+    model: _engine.Model, spec: ModelSpec, folder: Path, limit: int, snapshots: bool
+) -> tuple[LiveState, Archive]:
+    settings = spec.settings
+    # A LongRoPE model's values depend on which side of a threshold its allocation is.
+    threshold = model.long_rope_threshold
+    capacity = min(limit, max(HEADROOM, threshold + 1))
+    context = _engine.Context(model, capacity, settings.kv_type, settings.threads or 0, snapshots)
+    facts = {
+        "overrides": settings.overrides,
+        "kv_type": settings.kv_type,
+        "flash_attention": True,
+        "kv_rotation": True,
+        "long_rope": 0 < threshold < context.capacity,
+        "snapshots": snapshots,
+        "llama.cpp": _engine.LLAMA_PIN,
+    }
+    if model.declares_head:
+        facts["segments_hold_head"] = True
+    live = LiveState(context, limit)
+    return live, Archive(StateStore(folder), fingerprint(folder, spec.files, facts), live)
 
 
 class LoadedModel:
@@ -23,45 +56,82 @@ class LoadedModel:
         spec: ModelSpec,
         state_folder: Path,
         progress: Callable[[float], bool],
+        site: Site,
         snapshots: bool = False,
     ) -> None:
-        """Raises ModelError."""
+        """Raises ModelError or, where a device may be to blame, EngineError."""
         self.spec = spec
         settings = spec.settings
         try:
             self._stamps = [stamp_of(path) for path in spec.files]
             self.model = _engine.Model(
-                spec.files, settings.overrides, progress, kernels=settings.kernels
+                spec.files,
+                settings.overrides,
+                progress,
+                kernels=settings.kernels,
+                head=settings.speculation,
+                placement=site.placement,
             )
             trained = self.model.trained_context
             self._nominal_limit = min(settings.context or trained, trained)
-            # A LongRoPE model's values depend on which side of a threshold its allocation is.
-            threshold = self.model.long_rope_threshold
-            capacity = min(self._nominal_limit, max(HEADROOM, threshold + 1))
-            threads = settings.threads or 0
-            context = _engine.Context(self.model, capacity, settings.kv_type, threads, snapshots)
-            facts = {
-                "overrides": settings.overrides,
-                "kv_type": settings.kv_type,
-                "flash_attention": True,
-                "kv_rotation": True,
-                "long_rope": 0 < threshold < context.capacity,
-                "snapshots": snapshots,
-                "llama.cpp": _engine.LLAMA_PIN,
-            }
-            root = fingerprint(state_folder, spec.files, facts)
+            self.live, self.archive = _open_state(
+                self.model, spec, state_folder, self._nominal_limit, snapshots
+            )
         except _engine.EngineError as error:
+            if site.devices:
+                raise
             raise ModelError(f"Cannot load {spec.path}: {error}.") from error
         except OSError as error:
             raise ModelError(f"Cannot read {error.filename}: {error.strerror}.") from error
+        if any(device.kind is Kind.REMOTE for device in site.devices):
+            watch_connections()
         if not self.is_current():
             raise ModelError(f"{spec.path} changed while it was being loaded.")
         template = settings.template or self.model.metadata("tokenizer.chat_template")
         if not template:
             raise ModelError(f"{spec.path} has no chat template.")
         self.prompter = Prompter(self.model, template)
-        self.live = LiveState(context, self._nominal_limit)
-        self.archive = Archive(StateStore(state_folder), root, self.live)
+        self.device, self.device_details = site.label(self.model), site.details(self.model)
+
+        self.draft: DraftGuesser | None = None
+        self.speculator: Speculator | None = None
+        self.no_draft = spec.no_draft
+        # Going back would mean copying the whole state of a model that has no segments.
+        if settings.speculation and self.live.context.has_segments:
+            if spec.draft:
+                self._load_draft(spec.draft, state_folder, site)
+            self.speculator = self._new_speculator()
+
+    def _load_draft(self, spec: ModelSpec, state_folder: Path, site: Site) -> None:
+        settings = spec.settings
+        try:
+            model = _engine.Model(
+                spec.files,
+                settings.overrides,
+                lambda _: True,
+                kernels=settings.kernels,
+                placement=site.for_draft(self.model),
+            )
+            if not model.can_draft_for(self.model):
+                raise _engine.EngineError("its vocabulary is not the model's")
+            live, archive = _open_state(model, spec, state_folder, self._nominal_limit, False)
+        except (_engine.EngineError, OSError) as error:
+            self.no_draft = f"The draft model is not used. Cannot load {spec.path}: {error}."
+            return
+        cost = model.weight_bytes / self.model.weight_bytes
+        self.draft = DraftGuesser(live, archive, model.vocabulary_size, cost)
+
+    def _new_speculator(self) -> Speculator:
+        context = self.live.context
+        head = HeadGuesser(context, HEAD_COST) if context.has_head else None
+        extra_token = GPU_EXTRA_TOKEN if self.model.wholly_on_devices else CPU_EXTRA_TOKEN
+        controller = Controller(extra_token, replays=not context.takes_back)
+        guessers = [each for each in (head, self.draft) if each]
+        return Speculator(controller, guessers, self.model.vocabulary_size)
+
+    def reader(self, conversation: Conversation, control: Control) -> PromptReader:
+        system = self.prompter.settled(conversation.setup, [])
+        return PromptReader(self.live, self.archive, system, conversation, control)
 
     def is_current(self) -> bool:
         """False once a file has been replaced."""
@@ -75,10 +145,13 @@ class LoadedModel:
 
         context = self.live.context
         memory = psutil.virtual_memory()
-        weights = self.model.weight_bytes
+        in_memory = 1 - self.model.layers_on_devices / self.model.layers
+        weights = int(in_memory * self.model.weight_bytes)
+        mapped = int(in_memory * self.model.mapped_bytes)
         # Mapped weights count as available. Other programs' use may not take all from the chat.
-        free = max(memory.available - self.model.mapped_bytes, (memory.total - weights) // 4)
-        per_token = max(1, context.bytes_per_token)
+        free = max(memory.available - mapped, (memory.total - weights) // 4)
+        contexts = [context, *([self.draft.live.context] if self.draft else [])]
+        per_token = max(1, sum(each.bytes_per_token for each in contexts))
         # While the context grows, the state exists twice.
         fitting = (free // per_token + context.capacity) * 6 // 10
         tokens = max(fitting, context.capacity, SMALLEST_MEMORY_LIMIT)

@@ -1,5 +1,8 @@
 """Work for idle time: settling, reading ahead, and naming a chat."""
 
+from contextlib import suppress
+
+from samovar import _engine
 from samovar.chats.records import Message, Role, Sampling
 from samovar.runtime.engine.control import Control
 from samovar.runtime.engine.fitting import Limit, TooLongError, fit, viewed
@@ -7,6 +10,7 @@ from samovar.runtime.engine.loaded import LoadedModel
 from samovar.runtime.engine.prompts import PLACEHOLDER
 from samovar.runtime.engine.reading import PromptReader
 from samovar.runtime.engine.replying import start_reply
+from samovar.runtime.engine.speculation.guessers import DraftGuesser
 from samovar.runtime.events import ContextUse, Notice
 from samovar.runtime.protocol import Conversation, PrepareJob
 from samovar.state.names import common_length
@@ -31,9 +35,9 @@ def _settled(loaded: LoadedModel, conversation: Conversation, limit: Limit) -> l
 
 
 def prepare(loaded: LoadedModel, job: PrepareJob, control: Control) -> None:
-    conversation, live, limit = job.conversation, loaded.live, loaded.limit()
+    conversation, limit = job.conversation, loaded.limit()
     settled = _settled(loaded, conversation, limit)
-    reader = PromptReader(loaded, conversation, control)
+    reader = loaded.reader(conversation, control)
     prompt = None
     if job.draft:
         try:
@@ -43,14 +47,28 @@ def prepare(loaded: LoadedModel, job: PrepareJob, control: Control) -> None:
             control.report(Notice(str(error)))
     control.report(ContextUse(len(prompt.tokens if prompt else settled), limit.tokens))
 
-    # Going back to the settled end would throw away what was read of the draft before.
-    if not prompt or live.reusable(prompt.tokens) <= common_length(settled, prompt.tokens):
-        reader.read(settled, (), durable=len(settled))
-    if common_length(live.tokens, settled) == min(len(live.tokens), len(settled)):
-        reader.save(len(settled))
+    reader.settle(settled, prompt.tokens if prompt else settled)
     if prompt and not control.cancelled:
         marks = [prompt.before_reply - UNFINISHED_TOKENS, prompt.before_reply]
         reader.read(prompt.tokens[:-1], marks, durable=0)
+    if loaded.draft and not control.cancelled:
+        typed = prompt.tokens[: prompt.before_reply] if prompt else settled
+        _catch_up(loaded.draft, settled, typed, conversation, control)
+
+
+def _catch_up(
+    draft: DraftGuesser,
+    settled: list[int],
+    typed: list[int],
+    conversation: Conversation,
+    control: Control,
+) -> None:
+    """The draft model reads last, and unseen: nothing waits for it."""
+    reader = PromptReader(draft.live, draft.archive, [], conversation, control.unheard())
+    settled, typed = draft.readable(settled), draft.readable(typed)
+    with suppress(_engine.EngineError):
+        reader.settle(settled, typed)
+        reader.read(typed, (), durable=0)
 
 
 def make_title(loaded: LoadedModel, conversation: Conversation, control: Control) -> str | None:
@@ -61,7 +79,7 @@ def make_title(loaded: LoadedModel, conversation: Conversation, control: Control
     on_a_branch = common_length(prompt.tokens, settled) == len(settled)
     if not on_a_branch or len(prompt.tokens) + TITLE_TOKENS > limit.tokens:
         return None
-    reader = PromptReader(loaded, conversation, control)
+    reader = loaded.reader(conversation, control)
     reader.read(prompt.tokens, [len(settled)], durable=0, for_reply=True)
     sampler, reply = start_reply(loaded, prompt, Sampling(temperature=0.0, stop=("\n", '"', "”")))
     echo, _ = reply.read(True)
@@ -71,5 +89,5 @@ def make_title(loaded: LoadedModel, conversation: Conversation, control: Control
         if not reply.push(token := sampler.sample(live.context)):
             title = reply.read(True)[0].removeprefix(echo).strip(" *.:")
             return title if 0 < len(title.split()) <= TITLE_WORDS else None
-        live.evaluate([token], True, control.abort)
+        live.evaluate([token], 1, control.abort)
     return None

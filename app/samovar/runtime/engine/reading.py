@@ -4,10 +4,9 @@ import time
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from samovar import _engine
-from samovar.runtime.engine.archive import SEGMENT_TOKENS
+from samovar.runtime.engine.archive import SEGMENT_TOKENS, Archive
 from samovar.runtime.engine.control import Control
-from samovar.runtime.engine.loaded import LoadedModel
+from samovar.runtime.engine.live import LiveState
 from samovar.runtime.events import Notice, Progress, Resumed, Stage
 from samovar.runtime.protocol import Conversation
 from samovar.state.index import StateError
@@ -31,15 +30,22 @@ def milliseconds_since(start: float) -> float:
 
 
 class PromptReader:
-    """For one job."""
+    """For one job. `system` is what the system prompt alone comes to."""
 
-    def __init__(self, loaded: LoadedModel, conversation: Conversation, control: Control) -> None:
-        self._live = loaded.live
-        self._archive = loaded.archive
+    def __init__(
+        self,
+        live: LiveState,
+        archive: Archive,
+        system: list[int],
+        conversation: Conversation,
+        control: Control,
+    ) -> None:
+        self._live = live
+        self._archive = archive
         self._archive.store.budget = conversation.budget
         self._conversation = conversation
         self._control = control
-        self._system = loaded.prompter.settled(conversation.setup, [])
+        self._system = system
         self._can_save = True
 
     def read(
@@ -62,7 +68,7 @@ class PromptReader:
 
         started = time.monotonic()
         marks = {*marks, self._system_end(tokens)}
-        batch = _engine.BATCH if for_reply else IDLE_BATCH
+        batch = live.context.batch if for_reply else IDLE_BATCH
         pauses = set() if live.context.rewinds_freely else marks
         saved = reused
         while (begin := len(live.tokens)) < len(tokens) and not self._control.cancelled:
@@ -85,6 +91,15 @@ class PromptReader:
         if not for_reply or len(live.tokens) < len(tokens):
             live.take_checkpoint()
         return Reading(reused, len(live.tokens) - reused, restore_ms, milliseconds_since(started))
+
+    def settle(self, settled: list[int], typed: list[int]) -> None:
+        """Read and save `settled`, on the way to the prompt that is being typed."""
+        live = self._live
+        # Going back to the settled end would throw away what was read of that prompt before.
+        if live.reusable(typed) <= common_length(settled, typed):
+            self.read(settled, (), durable=len(settled))
+        if common_length(live.tokens, settled) == min(len(live.tokens), len(settled)):
+            self.save(len(settled))
 
     def save(self, end: int, marks: Collection[int] = ()) -> None:
         """Save live tokens up to `end`, or as many as there are. Failing only costs time later."""

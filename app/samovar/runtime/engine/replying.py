@@ -8,9 +8,10 @@ from samovar.chats.records import Cut, Finish, Message, ReplyStats, Role, Sample
 from samovar.chats.view import cut_of
 from samovar.runtime.engine.control import Control
 from samovar.runtime.engine.fitting import TooLongError, fit
-from samovar.runtime.engine.loaded import DEVICE, LoadedModel
+from samovar.runtime.engine.loaded import LoadedModel
 from samovar.runtime.engine.prompts import Prompt
-from samovar.runtime.engine.reading import PromptReader, milliseconds_since
+from samovar.runtime.engine.reading import milliseconds_since
+from samovar.runtime.engine.stepping import Stepper
 from samovar.runtime.events import ContextUse, ReplyGrew, ViewCut
 from samovar.runtime.protocol import ReplyJob, Written
 from samovar.state.names import pack
@@ -43,8 +44,9 @@ class ReplyWriter:
         self._control = control
         self._setup = job.conversation.setup
         self._limit = loaded.limit()
-        self._reader = PromptReader(loaded, job.conversation, control)
-        self._stats = ReplyStats(loaded.spec.name, DEVICE, 0, 0, 0, 0.0, 0.0, 0.0, 0.0)
+        self._reader = loaded.reader(job.conversation, control)
+        self._stats = ReplyStats(loaded.spec.name, loaded.device, 0, 0, 0, 0.0, 0.0, 0.0, 0.0)
+        self._used = 0  # tokens of the context
         self._history = job.conversation.messages
         self._reply = Message(0, None, Role.ASSISTANT, "", cut=cut_of(self._history))
         if self._history[-1].role is Role.ASSISTANT:
@@ -59,7 +61,7 @@ class ReplyWriter:
             except TooLongError:
                 finish = Finish.LENGTH
                 break
-        self._control.report(ContextUse(len(self._loaded.live.tokens), self._limit.tokens))
+        self._control.report(ContextUse(self._used, self._limit.tokens))
         reply = self._reply
         return Written(reply.text, reply.reasoning, finish, self._stats, reply.sampled, reply.cut)
 
@@ -83,7 +85,8 @@ class ReplyWriter:
             restore_ms=stats.restore_ms + reading.restore_ms,
             prefill_ms=stats.prefill_ms + reading.prefill_ms,
         )
-        if len(self._loaded.live.tokens) < len(prompt.tokens):
+        self._used = len(self._loaded.live.tokens)
+        if self._used < len(prompt.tokens):
             self._reader.save(mark)
             return Finish.STOPPED
         return self._generate(prompt)
@@ -103,11 +106,12 @@ class ReplyWriter:
         generated = self._stats.generated_tokens + 1
         going_on = reply.push(token := sampler.sample(live.context))
         first_token_ms = self._stats.first_token_ms or milliseconds_since(self._job.asked_at)
-        control.report(ReplyGrew(*read(False)))
+        control.report(ReplyGrew(*read(False), generated))
         # The first token is out, so the user no longer waits for this.
         self._reader.save(prompt.before_reply)
 
         started = reported = time.monotonic()
+        stepper = Stepper(live, self._loaded.speculator)
         finish: Finish | None = Finish.COMPLETE
         while going_on:
             if control.cancelled:
@@ -116,18 +120,24 @@ class ReplyWriter:
             if sampling.max_tokens is not None and generated >= sampling.max_tokens:
                 finish = Finish.LENGTH
                 break
-            if len(live.tokens) + 1 >= self._limit.tokens:
+            if (room := self._limit.tokens - len(stepper.tokens) - 2) < 0:
                 finish = None
                 break
-            live.evaluate([token], True, control.abort)
-            going_on = reply.push(token := sampler.sample(live.context))
+            if sampling.max_tokens is not None:
+                room = min(room, sampling.max_tokens - generated - 1)
+            token = sampler.sample(live.context, stepper.advance(token, room))
+            going_on = reply.push(token)
             generated += 1
             if (now := time.monotonic()) - reported >= REPORT_SECONDS:
-                control.report(ReplyGrew(*read(False)))
+                control.report(ReplyGrew(*read(False), generated))
                 reported = now
+        stepper.take_back()
+        self._used = len(stepper.tokens)
         self._stats = replace(
             self._stats,
             generated_tokens=generated,
+            drafted_tokens=self._stats.drafted_tokens + stepper.drafted,
+            accepted_tokens=self._stats.accepted_tokens + stepper.accepted,
             first_token_ms=first_token_ms,
             decode_ms=self._stats.decode_ms + milliseconds_since(started),
         )

@@ -19,6 +19,7 @@ from samovar.runtime.events import (
     TurnEnded,
 )
 from samovar.ui.chat.conversation import Conversation
+from samovar.ui.chat.header import Header
 from samovar.ui.chat.read_ahead import ReadAhead
 from samovar.ui.chat.turns import Turns
 from samovar.ui.composer.composer import Composer
@@ -35,12 +36,14 @@ class Activity(QObject):
         read_ahead: ReadAhead,
         composer: Composer,
         status: StatusLine,
+        header: Header,
     ) -> None:
         super().__init__(conversation)
         self._conversation = conversation
         self._turns = turns
         self._composer = composer
         self._status = status
+        self._header = header
         self._models: dict[str, ModelReady] = {}  # by path
         self._model = ""
         self._at_rest = ""
@@ -72,6 +75,7 @@ class Activity(QObject):
             self._model = setup.model
             self._reset()
         model = self._models.get(setup.model)
+        self._header.show_device(*((model.device, model.device_details) if model else ("", "")))
         self._composer.thinking.setVisible(bool(model and model.can_think))
         self._composer.thinking.setChecked(setup.thinking)
         pinned = date.fromisoformat(setup.date) if setup.date else date.today()

@@ -46,7 +46,9 @@ class ChatController(QObject):
         self.drafts = Drafts(bridge, turns, conversation, composer.editor)
         self.documents = Documents(bridge, background, conversation, self.drafts, composer.chips)
         self.read_ahead = ReadAhead(bridge, conversation, self.drafts)
-        self.activity = Activity(conversation, turns, self.read_ahead, composer, page.status)
+        self.activity = Activity(
+            conversation, turns, self.read_ahead, composer, page.status, page.header
+        )
         self.models = ModelChoice(home, background, conversation, page.notices, page)
         self.personas = Personas(bridge, conversation, composer)
 

@@ -1,4 +1,4 @@
-"""The bar above the transcript: the chat's title and its model."""
+"""The bar above the transcript: the chat's title, its model and where that runs."""
 
 from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QResizeEvent
@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QMenu, QToolButton, QWidget
 
 from samovar.ui.icons import icon_button
 from samovar.ui.theme import styled
-from samovar.ui.widgets import ElidedLabel, beside_icon, row, tooltip
+from samovar.ui.widgets import ElidedLabel, beside_icon, label, row, tooltip
 
 HEIGHT = 52
 
@@ -14,7 +14,7 @@ HEIGHT = 52
 class Header(QWidget):
     def __init__(self) -> None:
         super().__init__()
-        self._model_name = ""
+        self._model_name = self._device_name = ""
         self.show_sidebar = icon_button("sidebar", "Show sidebar")
         self.new_chat = icon_button("new-chat", "New chat")
         self.title = ElidedLabel()
@@ -23,13 +23,15 @@ class Header(QWidget):
         self.model.setIconSize(QSize(16, 16))
         self.model.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
         self.model.setMinimumWidth(40)
+        self.device = label("", "caption")
+        self.device.setContentsMargins(2, 0, 6, 0)
         self.settings = icon_button("sliders", "Chat settings")
         self.more = icon_button("more", "More actions")
         self.more.setMenu(QMenu(self.more))
         self.more.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
 
         left = (self.show_sidebar, self.new_chat, self.title)
-        layout = row(*left, self.model, self.settings, self.more, spacing=2)
+        layout = row(*left, self.model, self.device, self.settings, self.more, spacing=2)
         layout.setStretchFactor(self.title, 1)
         layout.setContentsMargins(12, 0, 12, 0)
         self.setLayout(layout)
@@ -46,10 +48,20 @@ class Header(QWidget):
         self.model.setAccessibleName(f"Model: {name or 'none'}")
         self._fit_name()
 
+    def show_device(self, name: str, details: str) -> None:
+        self._device_name = name
+        self.device.setToolTip(tooltip(details))
+        self.device.setAccessibleName(details)
+        self._fit_name()
+
     def resizeEvent(self, event: QResizeEvent) -> None:
         self._fit_name()
 
     def _fit_name(self) -> None:
+        middle = Qt.TextElideMode.ElideMiddle
+        self.device.setText(
+            self.fontMetrics().elidedText(self._device_name, middle, self.width() // 5)
+        )
         room = max((self.width() - 240) // 2, 80)
         name = self.fontMetrics().elidedText(self._model_name, Qt.TextElideMode.ElideRight, room)
         self.model.setText(beside_icon(name))

@@ -10,6 +10,7 @@ from samovar.errors import SamovarError
 from samovar.models.hub import Hub
 from samovar.paths import Home
 from samovar.ui.icons import icon_button
+from samovar.ui.picker.devices_page import DevicesPage
 from samovar.ui.picker.downloads import Downloads
 from samovar.ui.picker.hub_page import HubPage
 from samovar.ui.picker.local_page import LocalPage
@@ -34,10 +35,12 @@ class ModelPicker(QDialog):
         self._first_listing = True
         self.local = LocalPage(home)
         self.more = HubPage(home, self._hub)
+        self.devices = DevicesPage(home)
         self.downloads = Downloads(home, self._hub)
         self.tabs = QTabWidget()
         self.tabs.addTab(self.local, "On this computer")
         self.tabs.addTab(self.more, "Get more")
+        self.tabs.addTab(self.devices, "Devices")
         close = icon_button("close", "Close")
         close.clicked.connect(self.reject)
         self.tabs.setCornerWidget(close)
@@ -50,6 +53,7 @@ class ModelPicker(QDialog):
         self.resize(900, 600)
         self.set_current(current)
 
+        self.tabs.currentChanged.connect(self._list_devices)
         self.local.use_requested.connect(self._use)
         self.local.browse_requested.connect(lambda: browse_for_model(home, self, self._choose))
         self.local.listed.connect(self._listed)
@@ -69,6 +73,7 @@ class ModelPicker(QDialog):
             self.local.refresh(self.local.current)
             self.more.refresh()
             self.downloads.show_unfinished()
+            self._list_devices()
             if self.tabs.currentWidget() is self.local:
                 self.local.list.setFocus()
 
@@ -89,6 +94,10 @@ class ModelPicker(QDialog):
         else:
             self.tabs.setCurrentWidget(self.local)
             self.local.add_folder(str(path))
+
+    def _list_devices(self) -> None:
+        if self.tabs.currentWidget() is self.devices:
+            self.devices.refresh()
 
     def _listed(self, count: int) -> None:
         if self._first_listing and not count and not self.local.error.text():

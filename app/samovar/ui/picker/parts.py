@@ -1,16 +1,26 @@
 """Small things that the picker's pages share."""
 
 import re
+from collections.abc import Mapping
 
 from PySide6.QtCore import QObject, Qt
-from PySide6.QtWidgets import QFrame, QLabel, QLineEdit, QMessageBox, QVBoxLayout, QWidget
+from PySide6.QtWidgets import (
+    QComboBox,
+    QFormLayout,
+    QFrame,
+    QLabel,
+    QLineEdit,
+    QMessageBox,
+    QVBoxLayout,
+    QWidget,
+)
 
 from samovar.models.fit import Verdict
 from samovar.paths import Home
 from samovar.ui.background import Background
 from samovar.ui.icons import icon
 from samovar.ui.theme import Look, styled
-from samovar.ui.widgets import label
+from samovar.ui.widgets import label, row
 
 CARD_WIDTH = 340
 VERDICT_LOOKS: dict[Verdict, Look] = {
@@ -34,6 +44,27 @@ def card() -> tuple[QFrame, QVBoxLayout]:
     layout.setContentsMargins(18, 16, 18, 16)
     layout.setSpacing(8)
     return frame, layout
+
+
+def choices(texts: Mapping[str, str]) -> QComboBox:
+    """Each item's data is its key."""
+    field = QComboBox()
+    for value, text in texts.items():
+        field.addItem(text, value)
+    return field
+
+
+def settings_form(page: QWidget, *fields: tuple[str, QWidget, str]) -> QFormLayout:
+    """Each with its name and a hint."""
+    form = QFormLayout(page)
+    form.setContentsMargins(0, 16, 0, 0)
+    form.setHorizontalSpacing(16)
+    form.setVerticalSpacing(10)
+    for name, field, hint in fields:
+        field.setFixedWidth(280)
+        field.setAccessibleName(name)
+        form.addRow(name, row(field, label(hint, "caption", wrap=True), spacing=12))
+    return form
 
 
 def search_field(placeholder: str) -> QLineEdit:

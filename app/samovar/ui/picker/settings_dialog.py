@@ -7,7 +7,6 @@ from PySide6.QtGui import QFontDatabase
 from PySide6.QtWidgets import (
     QComboBox,
     QDialog,
-    QFormLayout,
     QPlainTextEdit,
     QSpinBox,
     QTabWidget,
@@ -22,8 +21,9 @@ from samovar.models.settings import CONTEXTS, OVERRIDE, THREADS, save_values, sa
 from samovar.models.templates import FORMATS, template_source
 from samovar.paths import Home
 from samovar.ui.picker.metadata_table import MetadataTable
-from samovar.ui.picker.parts import background_for, paragraph, say
-from samovar.ui.widgets import button, label, row
+from samovar.ui.picker.parts import background_for, choices, paragraph, say, settings_form
+from samovar.ui.picker.speed_page import SpeedPage
+from samovar.ui.widgets import button, row
 
 _KV_TYPES = {
     "": "F16: the most exact",
@@ -47,9 +47,7 @@ class SettingsDialog(QDialog):
         self.context = _automatic_number(min(model.context or CONTEXTS[-1], CONTEXTS[-1]), 1024)
         self.context.setSuffix(" tokens")
         self.threads = _automatic_number(THREADS[-1], 1)
-        self.kv_type = QComboBox()
-        for value, text in _KV_TYPES.items():
-            self.kv_type.addItem(text, value)
+        self.kv_type = choices(_KV_TYPES)
         self.format = QComboBox()
         self.format.setMaxVisibleItems(14)
         self.format.addItem(self._default_template()[0], "")
@@ -60,6 +58,7 @@ class SettingsDialog(QDialog):
         self.template.setAccessibleName("The template's source")
         self.template.setTabChangesFocus(True)
         self.template.setFont(QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont))
+        self.speed = SpeedPage(home, model)
         self.metadata = MetadataTable(model.header)
         self.error = paragraph("danger")
         self.save = button("Save", "primary")
@@ -69,6 +68,7 @@ class SettingsDialog(QDialog):
 
         self.tabs = QTabWidget()
         self.tabs.addTab(self._general_page(), "General")
+        self.tabs.addTab(self.speed, "Speed")
         self.tabs.addTab(self.metadata, "Metadata")
         name = paragraph("heading")
         layout = QVBoxLayout(self)
@@ -83,6 +83,7 @@ class SettingsDialog(QDialog):
 
         self.format.currentIndexChanged.connect(self._show_template)
         self.template.modificationChanged.connect(self._template_edited)
+        self.tabs.currentChanged.connect(self._tab_opened)
         self.defaults.clicked.connect(lambda: self._show_values({}))
         cancel.clicked.connect(self.reject)
         self.save.clicked.connect(self._save)
@@ -91,22 +92,20 @@ class SettingsDialog(QDialog):
 
     def _general_page(self) -> QWidget:
         page = QWidget()
-        form = QFormLayout(page)
-        form.setContentsMargins(0, 16, 0, 0)
-        form.setHorizontalSpacing(16)
-        form.setVerticalSpacing(10)
         trained = f"Trained for {self._model.context or 0:,}. Memory grows with the chat."
-        for name, field, hint in (
+        form = settings_form(
+            page,
             ("Context limit", self.context, trained),
             ("KV cache", self.kv_type, "After a change, each chat is reread once."),
             ("Threads", self.threads, "Automatic is one for each fast core."),
             ("Chat template", self.format, "Edit the text to make your own."),
-        ):
-            field.setFixedWidth(280)
-            field.setAccessibleName(name)
-            form.addRow(name, row(field, label(hint, "caption", wrap=True), spacing=12))
+        )
         form.addRow("", self.template)
         return page
+
+    def _tab_opened(self) -> None:
+        if self.tabs.currentWidget() is self.speed:
+            self.speed.look_around()
 
     def _default_template(self) -> tuple[str, str]:
         """What it is called, and its source."""
@@ -128,6 +127,7 @@ class SettingsDialog(QDialog):
         self._show_template()
         if custom:
             self.template.setPlainText(template)
+        self.speed.show_values(values)
         overrides = {key: text for key, text in values.items() if key.startswith(OVERRIDE)}
         self.metadata.show_overrides({k.removeprefix(OVERRIDE): v for k, v in overrides.items()})
         self.save.setEnabled(True)
@@ -153,6 +153,7 @@ class SettingsDialog(QDialog):
             "threads": str(self.threads.value() or ""),
             "kv_type": self.kv_type.currentData(),
             "template": self.template.toPlainText() if name == _CUSTOM else name,
+            **self.speed.values(),
             **{OVERRIDE + key: text for key, text in self.metadata.overrides.items()},
         }
         self.save.setEnabled(False)

@@ -118,6 +118,8 @@ def summary(stats: ReplyStats, brief: bool = False) -> str:
     ]
     if stats.tokens_per_second:
         parts.append(f"{stats.tokens_per_second:,.1f} tokens/s")
+    if stats.drafted_tokens and not brief:
+        parts.append(f"{stats.accepted_tokens:,} of {stats.drafted_tokens:,} drafts accepted")
     return "  ·  ".join(parts)
 
 
@@ -127,6 +129,7 @@ def details(stats: ReplyStats) -> str:
         f"Reused: {stats.reused_tokens:,} tokens, restored in {_duration(stats.restore_ms)}",
         f"Evaluated: {stats.evaluated_tokens:,} tokens in {_duration(stats.prefill_ms)}",
         f"Generated: {stats.generated_tokens:,} tokens in {_duration(stats.decode_ms)}",
+        f"Drafted: {stats.drafted_tokens:,} tokens, {stats.accepted_tokens:,} accepted",
     )
     return "<br>".join(f"<nobr>{html.escape(line)}</nobr>" for line in lines)
 

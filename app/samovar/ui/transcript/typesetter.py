@@ -1,13 +1,14 @@
 """The window's end of the process that colours code and draws formulas."""
 
 import json
-import sys
 from collections import OrderedDict
 from collections.abc import Callable
 from typing import Any, Literal, NamedTuple
 
 from PySide6.QtCore import QObject, QProcess, QTimer
 from shiboken6 import isValid
+
+from samovar.children import command_for
 
 _REMEMBERED_BYTES = 2_000_000
 _IDLE_MS = 120_000
@@ -69,7 +70,8 @@ class Typesetter(QObject):
                 self._running = request
                 self._idle.stop()
                 if self._process.state() is QProcess.ProcessState.NotRunning:
-                    self._process.start(sys.executable, ["-P", "-m", "samovar.ui.markdown.typeset"])
+                    program, *arguments = command_for("samovar.ui.markdown.typeset")
+                    self._process.start(program, arguments)
                 if self._running is request:  # it is not if the process could not start
                     self._process.write(json.dumps(request.job).encode() + b"\n")
 

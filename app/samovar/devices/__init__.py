@@ -1,0 +1,1 @@
+"""GPUs and other computers that a model can run on."""

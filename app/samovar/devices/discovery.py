@@ -1,0 +1,122 @@
+"""Starts drivers and contacts servers. Either can kill the process, so this runs in a child."""
+
+import ctypes
+import json
+import os
+import re
+import socket
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict
+
+from samovar import _engine
+from samovar.children import answer_parent
+from samovar.devices.records import Device, Kind
+from samovar.devices.setbacks import DRIVER
+
+DRIVER_SECONDS = 30
+SERVER_SECONDS = 4
+SILENCE_SECONDS = 20  # after which a server's computer counts as gone
+
+_SOFTWARE = re.compile(r"llvmpipe|lavapipe|swiftshader|basic render|software", re.I)
+
+
+@contextmanager
+def _or_die(seconds: float, complaint: str) -> Iterator[None]:
+    """Nothing else can end a call that hangs inside a library."""
+
+    def die() -> None:
+        print(complaint, file=sys.stderr, flush=True)
+        os._exit(1)
+
+    timer = threading.Timer(seconds, die)
+    timer.start()
+    try:
+        yield
+    finally:
+        timer.cancel()
+
+
+def kind_of(description: str, shares_memory: bool) -> Kind:
+    if _SOFTWARE.search(description):
+        return Kind.SOFTWARE
+    return Kind.INTEGRATED if shares_memory else Kind.GPU
+
+
+def local() -> tuple[list[Device], str]:
+    """This computer's GPUs, or else why there is none."""
+    if not (backends := _engine.built_backends()):
+        return [], "Samovar was built without a Vulkan toolchain, so it cannot use a GPU."
+    with _or_die(DRIVER_SECONDS, "it did not answer"):
+        found = _engine.local_devices(backends[0])
+    backend = backends[0].capitalize()
+    devices = [
+        Device(
+            d.name,
+            backend,
+            kind_of(d.description, d.shares_memory),
+            d.description,
+            d.free,
+            d.total,
+            ggml_name=d.name,
+        )
+        for d in found
+    ]
+    if devices:
+        return devices, ""
+    if backend == "Vulkan" and not _has_vulkan_loader():
+        return (
+            [],
+            "Vulkan is not installed. To use a GPU, install its driver and the Vulkan loader.",
+        )
+    return [], f"{backend} finds no GPU with a working driver."
+
+
+def _has_vulkan_loader() -> bool:
+    try:
+        ctypes.CDLL("vulkan-1.dll" if sys.platform == "win32" else "libvulkan.so.1")
+    except OSError:
+        return False
+    return True
+
+
+def remote(address: str) -> tuple[list[Device], str]:
+    host, port = address.split(":")
+    try:
+        # llama.cpp would wait for minutes, and then abort.
+        with socket.socket() as probe:
+            probe.settimeout(SERVER_SECONDS)
+            probe.connect((host, int(port)))
+    except (OSError, UnicodeError) as error:
+        return [], f"{address} cannot be reached: {getattr(error, 'strerror', None) or error}."
+    with _or_die(SERVER_SECONDS, "it did not answer, and may be serving another client"):
+        found = _engine.remote_devices(address)
+    names = [f"{address}/{i}" if i else address for i in range(len(found))]
+    devices = [
+        Device(name, "RPC", Kind.REMOTE, f"the server at {name}", d.free, d.total, ggml_name=d.name)
+        for name, d in zip(names, found, strict=True)
+    ]
+    return devices, "" if devices else f"{address} is not an RPC server of this llama.cpp version."
+
+
+def watch_connections() -> None:
+    """llama.cpp would wait for ever on a computer that was switched off. Not on Windows."""
+    import psutil
+
+    options = {"TCP_KEEPIDLE": 5, "TCP_KEEPALIVE": 5, "TCP_KEEPINTVL": 5, "TCP_KEEPCNT": 3}
+    options["TCP_USER_TIMEOUT"] = 1000 * SILENCE_SECONDS
+    for connection in psutil.Process().net_connections("tcp4"):
+        if connection.fd < 0:
+            continue
+        with socket.fromfd(connection.fd, socket.AF_INET, socket.SOCK_STREAM) as same:
+            same.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
+            for name in filter(lambda name: hasattr(socket, name), options):
+                same.setsockopt(socket.IPPROTO_TCP, getattr(socket, name), options[name])
+
+
+if __name__ == "__main__":
+    source = json.load(sys.stdin)
+    listed, problem = local() if source == DRIVER else remote(source)
+    answer_parent([[asdict(device) for device in listed], problem, _engine.cpu_description()])

@@ -1,0 +1,45 @@
+"""Lists the devices, for the picker and `samovar devices`."""
+
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+
+import psutil
+
+from samovar.children import ChildFailed, ask_child
+from samovar.devices.records import CPU, Device, Kind
+from samovar.devices.setbacks import DRIVER, Setbacks
+from samovar.paths import Home
+
+PATIENCE_SECONDS = 60
+SERVER_WARNING = (
+    "llama.cpp's RPC protocol has no authentication or encryption. The server, and anyone on the "
+    "network between, can recover what you chat about. Use it only on a network that you trust."
+)
+
+
+@dataclass(frozen=True)
+class Survey:
+    devices: tuple[Device, ...]  # the CPU first
+    no_gpu: str  # why there is none, if so
+    setbacks: tuple[str, ...]
+
+
+def _ask(source: str) -> tuple[list[Device], str, str]:
+    try:
+        rows, problem, processor = ask_child("samovar.devices.discovery", source, PATIENCE_SECONDS)
+    except (ChildFailed, OSError) as error:
+        return [], f"There was a failure on {source}: {str(error) or 'it did not answer'}.", ""
+    return [Device(**row | {"kind": Kind(row["kind"])}) for row in rows], problem, processor
+
+
+def survey(home: Home, servers: Sequence[str]) -> Survey:
+    """Contacts `servers`, and no others."""
+    with ThreadPoolExecutor() as pool:
+        (gpus, no_gpu, processor), *remote = pool.map(_ask, [DRIVER, *servers])
+    memory = psutil.virtual_memory()
+    devices = [Device(CPU, CPU, Kind.CPU, processor or CPU, memory.available, memory.total), *gpus]
+    for address, (found, problem, _) in zip(servers, remote, strict=True):
+        devices += found or [Device(address, "RPC", Kind.REMOTE, "", problem=problem)]
+    setbacks = Setbacks(home).current().values()
+    return Survey(tuple(devices), no_gpu, tuple(each.describe() for each in setbacks))

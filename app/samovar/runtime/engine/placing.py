@@ -1,0 +1,120 @@
+"""Which devices a model goes to."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from samovar import _engine
+from samovar.devices import discovery
+from samovar.devices.records import CPU, Device, Kind, server_of
+from samovar.devices.setbacks import DRIVER, Attempt, Setback
+from samovar.models.spec import ModelSettings, ModelSpec
+from samovar.runtime.protocol import Remark, Trying
+
+FIT_TOKENS = 8192  # a chat that outgrows the device moves layers to the CPU then
+MARGIN = 768 << 20  # left free on each device, for the desktop and the driver
+
+
+@dataclass(frozen=True)
+class Site:
+    devices: tuple[Device, ...] = ()
+    placement: _engine.Placement | None = None
+    why: str = ""  # it is on the CPU, or has fewer layers elsewhere than would fit
+
+    def label(self, model: _engine.Model) -> str:
+        if not model.layers_on_devices:
+            return CPU
+        names = ", ".join(device.name for device in self.devices)
+        return names if model.wholly_on_devices else f"{names} + {CPU}"
+
+    def details(self, model: _engine.Model) -> str:
+        if not (layers := model.layers_on_devices):
+            return f"The model runs on the CPU. {self.why}".strip()
+        where = " and ".join(device.description for device in self.devices)
+        if model.wholly_on_devices:
+            return f"The model runs on {where}."
+        part = (
+            f"{layers} of {model.layers} layers"
+            if layers < model.layers
+            else "All but some experts"
+        )
+        return f"{part} run on {where}, and the rest on the CPU. {self.why}".strip()
+
+    def for_draft(self, model: _engine.Model) -> _engine.Placement | None:
+        """A draft goes beside a model that has a GPU to itself, as far as there is room left."""
+        gpus = [device.ggml_name for device in self.devices if device.kind is not Kind.REMOTE]
+        if not gpus or not model.wholly_on_devices:
+            return None
+        return _engine.Placement(gpus[:1], fit_tokens=FIT_TOKENS, fit_margin=2 * MARGIN)
+
+
+def best_devices(devices: Sequence[Device], several: bool) -> list[Device]:
+    for kind in (Kind.GPU, Kind.INTEGRATED):
+        if found := sorted((d for d in devices if d.kind is kind), key=lambda d: -d.total):
+            return found if several else found[:1]
+    return []
+
+
+def choose_site(
+    spec: ModelSpec, setbacks: Mapping[str, Setback], report: Callable[[Trying | Remark], None]
+) -> Site:
+    """Says what it is about to try, so that the worker knows what to blame if the engine dies."""
+    settings = spec.settings
+    devices, why = ([], "") if settings.devices == (CPU,) else _reach(settings, setbacks, report)
+    attempt = Attempt.of(spec.path, [device.name for device in devices], settings.split)
+    share = 1.0
+    if devices and (setback := setbacks.get(attempt.key)):
+        share, why = setback.share, setback.describe()
+    if settings.devices and why:
+        report(
+            Remark(
+                f"{why} The model runs {'on what is left' if devices and share else 'on the CPU'}."
+            )
+        )
+    if not devices or not share:
+        report(Trying(None))
+        return Site(why=why)
+    report(Trying(attempt.with_share(share)))
+
+    by_name = dict(zip(settings.devices, settings.proportions, strict=False))
+    proportions = [by_name[device.name] for device in devices] if by_name else []
+    # Fitting loads the model's header several times, so it is skipped where there is no doubt.
+    weights = sum(Path(path).stat().st_size for path in spec.files)
+    roomy = weights * 1.25 + (1 << 30) < sum(device.free - MARGIN for device in devices)
+    can_fit = not roomy and not proportions and settings.split != "tensor"
+    placement = _engine.Placement(
+        [device.ggml_name for device in devices],
+        by_tensor=settings.split == "tensor" and len(devices) > 1,
+        proportions=proportions,
+        fit_tokens=min(FIT_TOKENS, settings.context or FIT_TOKENS) if can_fit else 0,
+        fit_kv_type=settings.kv_type,
+        fit_margin=MARGIN,
+        share=share,
+    )
+    return Site(tuple(devices), placement, why)
+
+
+def _reach(
+    settings: ModelSettings, setbacks: Mapping[str, Setback], report: Callable[[Trying], None]
+) -> tuple[list[Device], str]:
+    """The wanted devices that there are, and what became of the rest."""
+    servers = dict.fromkeys(filter(None, map(server_of, settings.devices)))
+    wants_local = not settings.devices or not all(map(server_of, settings.devices))
+    found: list[Device] = []
+    problems = []
+    for source in [*([DRIVER] if wants_local else []), *servers]:
+        if setback := setbacks.get(source):
+            problems.append(setback.describe())
+            continue
+        report(Trying(Attempt.of_source(source)))
+        devices, problem = discovery.local() if source == DRIVER else discovery.remote(source)
+        found += devices
+        problems.append(problem)
+    if not settings.devices:
+        return best_devices(found, several=bool(settings.split)), "".join(problems)
+    by_name = {device.name: device for device in found}
+    if missing := [name for name in settings.devices if name not in by_name]:
+        problems.insert(0, f"There is no {' or '.join(missing)} just now.")
+    return [by_name[name] for name in settings.devices if name in by_name], " ".join(
+        problems
+    ).strip()

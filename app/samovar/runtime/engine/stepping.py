@@ -1,0 +1,70 @@
+"""From one token of a reply to the logits for the next."""
+
+import time
+from collections import deque
+
+from samovar import _engine
+from samovar.runtime.engine.live import LiveState
+from samovar.runtime.engine.speculation.speculator import Speculator
+
+
+class Stepper:
+    """Guesses ride along in a token's batch. When the sampler happens to choose the next of them,
+    the logits after it are there already. So the sampler sees just what it would without guesses.
+    """
+
+    def __init__(self, live: LiveState, speculator: Speculator | None) -> None:
+        self.tokens = list(live.tokens)
+        self.drafted = self.accepted = 0
+        self._live = live
+        self._speculator = speculator
+        self._never = _engine.Interrupt()
+        self._guesses: deque[int] = deque()  # evaluated, and not yet confirmed
+        self._index = 0
+        self._before_guessing: tuple[bytes, int] | None = None
+        if speculator:
+            speculator.begin_reply(self.tokens)
+
+    def advance(self, token: int, room: int) -> int:
+        """Gives the place in the last batch of the logits after `token`.
+
+        At most `room` more calls follow.
+        """
+        live, speculator = self._live, self._speculator
+        if speculator:
+            speculator.learn(token)
+        if self._guesses and self._guesses[0] == token:
+            self.tokens.append(self._guesses.popleft())
+            self.accepted += 1
+            self._index += 1
+            return self._index
+        self.take_back()
+        self.tokens.append(token)
+        batch = self.tokens[len(live.tokens) :]
+        self._index = len(batch) - 1
+        if not speculator:
+            live.evaluate(batch, 1, self._never)
+            return self._index
+
+        most = min(room, _engine.MOST_OUTPUTS - len(batch))
+        guesses = speculator.choose(self.tokens, most, self._index)
+        if guesses and not live.context.takes_back:
+            started = time.perf_counter()
+            self._before_guessing = live.context.save_checkpoint(), len(live.tokens)
+            speculator.controller.timed_checkpoint(time.perf_counter() - started)
+        started = time.perf_counter()
+        live.evaluate(batch + guesses, len(guesses) + 1, self._never)
+        speculator.controller.timed_batch(len(batch) + len(guesses), time.perf_counter() - started)
+        self._guesses.extend(guesses)
+        self.drafted += len(guesses)
+        return self._index
+
+    def take_back(self) -> None:
+        """Removes unconfirmed guesses from the state. A recurrent state goes back to before their
+        batch, and the next batch takes the confirmed tokens along again."""
+        if self._guesses and self._before_guessing:
+            self._live.load_checkpoint(*self._before_guessing)
+        elif self._guesses:
+            self._live.truncate(len(self.tokens))
+        self._guesses.clear()
+        self._before_guessing = None

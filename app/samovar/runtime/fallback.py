@@ -1,0 +1,39 @@
+"""What to do when the engine fails on a device: remember that, and go on with less."""
+
+from samovar.devices.setbacks import DRIVER, Attempt, Setbacks
+from samovar.runtime.events import ModelReady
+from samovar.runtime.protocol import Avoid, Broke, Refused, Report, Trying
+
+
+class Fallback:
+    def __init__(self, setbacks: Setbacks) -> None:
+        self._setbacks = setbacks
+        self._attempt: Attempt | None = None
+        self._is_ready = False  # the model has loaded, under that attempt
+        self._suspect: Attempt | None = None  # it failed to load, perhaps because the file is bad
+
+    def order(self) -> Avoid:
+        return Avoid(self._setbacks.current())
+
+    def hear(self, report: Report) -> None:
+        if isinstance(report, Trying):
+            self._attempt, self._is_ready = report.attempt, False
+        elif isinstance(report, ModelReady):
+            self._suspect, self._is_ready = None, True
+        elif isinstance(report, Broke | Refused) and self._suspect and not self._attempt:
+            self._setbacks.forget(self._suspect.key)
+            self._suspect = None
+
+    def engine_ended(self) -> None:
+        self._attempt = None
+
+    def blame(self, broke: Broke) -> str | None:
+        """What to tell the user, if a new engine should try the job again."""
+        if not (attempt := self._attempt) or not broke.cause:
+            return None
+        setback = self._setbacks.record(attempt, broke.cause)
+        self._suspect = attempt if attempt.share and not self._is_ready else None
+        if setback.share:
+            return f"{setback.describe()} Samovar goes on with fewer layers there."
+        how = "on the CPU" if attempt.share or attempt.key == DRIVER else "without it"
+        return f"{setback.describe()} Samovar goes on {how}."
