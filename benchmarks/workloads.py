@@ -1,9 +1,7 @@
 """What the speculation benchmark asks. Code and documents come from Python's own library."""
 
-import bisect
 import colorsys
 import fnmatch
-import heapq
 import inspect
 import textwrap
 from pydoc_data.topics import topics
@@ -18,8 +16,8 @@ PROSE = [
 
 _EDITS = [
     (colorsys.rgb_to_hsv, "maxc", "largest"),
-    (bisect.bisect_right, "mid", "middle"),
-    (heapq.heappushpop, "item", "entry"),
+    (colorsys.rgb_to_hls, "minc", "smallest"),
+    (colorsys.hsv_to_rgb, "i", "sector"),
     (fnmatch.filter, "result", "matching"),
     (colorsys.hls_to_rgb, "m2", "upper"),
 ]

@@ -64,7 +64,7 @@ void bind_model(py::module_& module) {
         .def_property_readonly("layers", &Model::layers)
         .def_property_readonly("layers_on_devices", &Model::layers_on_devices)
         .def_property_readonly("wholly_on_devices", &Model::wholly_on_devices)
-        .def_property_readonly("splits_by_tensor", &Model::splits_by_tensor)
+        .def("tensor_split_obstacle", &Model::tensor_split_obstacle, "quantized_cache"_a)
         .def_property_readonly("declares_head", &Model::declares_head)
         .def("can_draft_for", &Model::can_draft_for, "target"_a)
         .def("metadata", &Model::metadata, "key"_a)

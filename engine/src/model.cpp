@@ -118,7 +118,19 @@ void Model::place(const std::vector<std::string>& files, const Placement& placem
     }
 }
 
-bool Model::splits_by_tensor() const { return llama_arch_supports_sm_tensor(model_->arch); }
+std::string Model::tensor_split_obstacle(bool quantized_cache) const {
+    if (!llama_arch_supports_sm_tensor(model_->arch)) {
+        return std::string("llama.cpp cannot do that for the ") + llama_arch_name(model_->arch) +
+               " architecture";
+    }
+    // A quantized cache is rotated where 64 divides the heads, and rotating a lone head aborts.
+    const llama_hparams& shape = model_->hparams;
+    for (uint32_t i = 0; quantized_cache && i < shape.n_layer(); ++i) {
+        const bool rotated = shape.n_embd_head_k(i) % 64 == 0 || shape.n_embd_head_v(i) % 64 == 0;
+        if (shape.n_head_kv(i) == 1 && rotated) return "with one KV head, that takes an F16 cache";
+    }
+    return "";
+}
 
 bool Model::has_head() const {
     return declares_head() && model_->layers.at(llama_model_n_layer(get())).nextn.eh_proj;

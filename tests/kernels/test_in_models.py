@@ -1,6 +1,5 @@
 import numpy as np
 import pytest
-from gguf import GGMLQuantizationType, quants
 
 from samovar import _engine
 from support.real_model import smol_135m
@@ -8,11 +7,6 @@ from support.talk import distance, prose
 from support.tiny_models import ARCHITECTURES, write_tiny_model
 
 pytestmark = pytest.mark.skipif(not _engine.HAS_KERNELS, reason="this CPU has none of our kernels")
-
-
-def stored_as(name):
-    kind = GGMLQuantizationType[name]
-    return lambda matrix: (quants.quantize(matrix.astype(np.float32), kind), kind)
 
 
 def run(path, kernels, text, kv_type="f16"):
@@ -29,7 +23,7 @@ def run(path, kernels, text, kv_type="f16"):
 @pytest.mark.parametrize("kv_type", ["f16", "q8_0"])
 @pytest.mark.parametrize("architecture", ARCHITECTURES)
 def test_every_architecture_uses_our_kernels_and_keeps_its_logits(tmp_path, architecture, kv_type):
-    path = write_tiny_model(tmp_path / "m.gguf", architecture, encode=stored_as("Q8_0"))
+    path = write_tiny_model(tmp_path / "m.gguf", architecture, stored_as="Q8_0")
     ours, products, attentions, _ = run(path, True, prose(200), kv_type)
     stock, *unused, _ = run(path, False, prose(200), kv_type)
     assert distance(ours, stock) < 0.06  # mostly ggml's own rounding of inputs to 8 bits
@@ -38,14 +32,14 @@ def test_every_architecture_uses_our_kernels_and_keeps_its_logits(tmp_path, arch
 
 
 def test_weights_that_we_cover_stay_in_the_mapped_file(tmp_path):
-    path = write_tiny_model(tmp_path / "m.gguf", encode=stored_as("Q4_0"))
+    path = write_tiny_model(tmp_path / "m.gguf", stored_as="Q4_0")
     ours, products, _, model = run(path, True, prose(100))
     assert model.mapped_bytes == model.weight_bytes and products > 40
     assert distance(ours, run(path, False, prose(100))[0]) < 0.04
 
 
 def test_weights_that_we_do_not_cover_are_still_repacked(tmp_path):
-    path = write_tiny_model(tmp_path / "m.gguf", encode=stored_as("MXFP4"))
+    path = write_tiny_model(tmp_path / "m.gguf", stored_as="MXFP4")
     ours, products, attentions, model = run(path, True, prose(100))
     assert model.mapped_bytes < model.weight_bytes / 4 and attentions and not products
     assert distance(ours, run(path, False, prose(100))[0]) < 0.04

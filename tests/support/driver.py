@@ -13,7 +13,7 @@ from samovar.runtime.worker import Worker
 
 def options(tokens=8, title=False, settings=(), **sampling):
     chosen = Sampling(**{"max_tokens": tokens, "seed": 1, **sampling})
-    return RunOptions(chosen, ("threads=1", *settings), make_title=title)
+    return RunOptions(chosen, ("threads=1", "device=cpu", *settings), make_title=title)
 
 
 def engines(process=None):

@@ -34,12 +34,14 @@ TRIMMING = (
 
 
 def spec_of(path, **settings):
-    return ModelSpec(path.stem, (str(path),), ModelSettings(**{"threads": 1, **settings}))
+    return ModelSpec(
+        path.stem, (str(path),), ModelSettings(**{"threads": 1, "devices": ("CPU",), **settings})
+    )
 
 
-def recomputed(loaded, tokens):
+def recomputed(loaded, tokens, model=None):
     """The logits after `tokens`, with no shortcut at all."""
-    context = _engine.Context(loaded.model, len(tokens), loaded.spec.settings.kv_type, 1)
+    context = _engine.Context(model or loaded.model, len(tokens), loaded.spec.settings.kv_type, 1)
     for begin in range(0, len(tokens), _engine.BATCH):
         context.evaluate(tokens[begin : begin + _engine.BATCH], True, _engine.Interrupt())
     return np.array(context.logits())
@@ -114,8 +116,8 @@ class Talk:
         self.messages.pop()
         return self.reply(**options)
 
-    def reply(self, tokens=12, seed=1, settle=True, temperature=1.0, **options):
-        sampling = Sampling(max_tokens=tokens, seed=seed, temperature=temperature)
+    def reply(self, tokens=12, seed=1, settle=True, temperature=1.0, sampler=None, **options):
+        sampling = Sampling(max_tokens=tokens, seed=seed, temperature=temperature, **sampler or {})
         job = ReplyJob(self.engine.spec, self.conversation(sampling), 0.0)
         written = self.engine.run(job, **options)
         if self.messages[-1].role is Role.ASSISTANT:

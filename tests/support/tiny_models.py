@@ -1,5 +1,7 @@
 """Tiny GGUF models with random weights, one for each kind of memory that llama.cpp has."""
 
+import string
+from functools import partial
 from pathlib import Path
 
 import gguf
@@ -68,18 +70,36 @@ def write_tiny_model(
     metadata=None,
     tensors_per_shard=0,
     encode=lambda matrix: (matrix, None),
+    stored_as=None,
+    more_heads=False,
+    quiet=1.0,
+    head=False,
 ) -> Path:
     """Write a model of about 1 MB, and return its path (that of the first shard, if split).
 
     `metadata` adds or replaces keys; a value of None leaves its key out, as does `template=None`.
     `encode` gives what is stored for each F16 matrix, and its type if that is a quantized one.
+    `stored_as` names a type, in place of `encode`.
+    `more_heads` doubles them, so that there is something to split by tensor.
+    `quiet` scales what the layers add, so that the next token depends more on the last one alone.
+    `head` gives a qwen35 model a multi-token head, which is often right if the layers are quiet.
     """
+    if stored_as:
+        encode = partial(_quantized, gguf.GGMLQuantizationType[stored_as])
     path = Path(path)
     path.parent.mkdir(parents=True, exist_ok=True)
     tokens = vocabulary(
         sentencepiece=sentencepiece, control_tokens=control_tokens, user_tokens=user_tokens
     )
     shape, tensors = _BUILDERS[architecture]()
+    if more_heads:
+        shape = shape | {"attention.head_count": 2 * HEADS, "attention.head_count_kv": 2 * KV_HEADS}
+        for name, size in tensors.items():
+            if name.endswith(tuple(_ATTENTION)):
+                tensors[name] = (WIDTH, 2 * WIDTH) if "output" in name else (2 * size[0], WIDTH)
+    if head:
+        shape = shape | {"block_count": LAYERS + 1, "nextn_predict_layers": 1}
+        tensors |= _head(tensors)
     keys = {
         "general.file_type": int(gguf.LlamaFileType.MOSTLY_F16),
         f"{architecture}.context_length": context,
@@ -102,6 +122,8 @@ def write_tiny_model(
     random = np.random.default_rng(seed)
     for name, size in tensors.items():
         values = _weights(name, size, random)
+        if name.endswith(_LAYER_OUTPUTS):
+            values *= quiet
         stored, kind = encode(values) if values.dtype == np.float16 else (values, None)
         writer.add_tensor(name, stored, raw_dtype=kind)
     first = writer.format_shard_names(path)[0]
@@ -112,13 +134,18 @@ def write_tiny_model(
     return first
 
 
-def write_endless_model(path, architecture="llama", context=131_072) -> Path:
-    """One that writes only letters, so that a reply goes on until something stops it."""
-    others = [
-        token for token in range(len(vocabulary())) if not chr(token).isalpha() or token > 127
-    ]
-    metadata = {"tokenizer.ggml.suppress_tokens": others}
-    return write_tiny_model(path, architecture, context=context, metadata=metadata)
+def only_writing(letters=string.ascii_letters):
+    """Metadata for a model whose reply goes on until something stops it."""
+    others = [token for token in range(len(vocabulary())) if chr(token) not in letters]
+    return {"tokenizer.ggml.suppress_tokens": others}
+
+
+def write_endless_model(path, architecture="llama", context=131_072, **options) -> Path:
+    return write_tiny_model(path, architecture, context=context, metadata=only_writing(), **options)
+
+
+def _quantized(kind, matrix):
+    return gguf.quants.quantize(matrix.astype(np.float32), kind), kind
 
 
 def _byte_level(text):
@@ -154,6 +181,8 @@ def _weights(name, size, random):
         # A slow decay, so that a recurrent state remembers tokens from long ago.
         return -random.uniform(0.002, 0.02, size).astype(np.float32)
     values = random.standard_normal(size, np.float32)
+    if name.endswith("eh_proj.weight"):  # the token's embedding, and a little of the hidden state
+        return (np.eye(*size) + values / 100).astype(np.float16)
     if name == "token_embd.weight":
         return values.astype(np.float16)
     if name.endswith(".bias") or len(size) == 1:
@@ -181,6 +210,9 @@ _FEED_FORWARD = {
     "ffn_up.weight": (HIDDEN, WIDTH),
     "ffn_down.weight": (WIDTH, HIDDEN),
 }
+_LAYER_OUTPUTS = tuple(
+    f"{name}.weight" for name in ("attn_output", "ffn_down", "ffn_down_exps", "ssm_out", "out_proj")
+)
 _HEAD_NORMS = {"attn_q_norm.weight": (HEAD,), "attn_k_norm.weight": (HEAD,)}
 _WINDOW = {"attention.sliding_window": SLIDING_WINDOW, "attention.sliding_window_pattern": 2}
 
@@ -256,6 +288,14 @@ def _qwen35():
         "ssm.group_count": key_heads,
     }
     return _HEADS | shape, _stack(common | recurrent, common | gated)
+
+
+def _head(tensors):
+    last = f"blk.{LAYERS - 1}."
+    layer = {name.removeprefix(last): size for name, size in tensors.items() if last in name}
+    layer |= {"nextn.eh_proj.weight": (WIDTH, 2 * WIDTH)}
+    layer |= {"nextn.enorm.weight": (WIDTH,), "nextn.hnorm.weight": (WIDTH,)}
+    return {f"blk.{LAYERS}.{name}": size for name, size in layer.items()}
 
 
 def _lfm2():

@@ -36,7 +36,7 @@ class Rehearsal:
     failure: str | None
     overrides_taken: tuple[str, ...]
     allocations: tuple[Allocation, ...]  # for contexts that double in size
-    splits_by_tensor: bool
+    tensor_split_obstacle: str
 
 
 def rehearse(home: Home, files: Sequence[Path], settings: ModelSettings) -> Rehearsal:
@@ -54,7 +54,7 @@ def rehearse(home: Home, files: Sequence[Path], settings: ModelSettings) -> Rehe
         raise ModelError(f"Cannot read {error.filename}: {error.strerror}.") from error
     allocations = tuple(Allocation(*row) for row in answer.get("allocations", ()))
     taken = tuple(answer.get("taken", ()))
-    return Rehearsal(answer.get("failure"), taken, allocations, answer.get("tensor", False))
+    return Rehearsal(answer.get("failure"), taken, allocations, answer.get("tensor", ""))
 
 
 def _ask(request: list[Any]) -> Any:
@@ -91,7 +91,7 @@ def _answer(files: list[str], overrides: list[Any], kv_type: str, head: bool) ->
                 return {
                     "taken": taken,
                     "allocations": allocations,
-                    "tensor": models[0].splits_by_tensor,
+                    "tensor": models[0].tensor_split_obstacle(kv_type != "f16"),
                 }
     except _engine.EngineError as error:
         return {"failure": str(error)}

@@ -77,11 +77,8 @@ def _check_combination(home: Home, model: LocalModel, settings: ModelSettings) -
         and not rehearse(home, model.files, replace(settings, kv_type="f16")).failure
     ):
         raise ModelError(f"{model.name} cannot have a {settings.kv_type} cache: {outcome.failure}.")
-    if settings.split == "tensor" and not outcome.failure and not outcome.splits_by_tensor:
-        raise ModelError(
-            f"llama.cpp cannot split the {model.header.architecture} architecture by tensor. "
-            "Use split=layer."
-        )
+    if settings.split == "tensor" and (obstacle := outcome.tensor_split_obstacle):
+        raise ModelError(f"{model.name} cannot be split by tensor: {obstacle}. Use split=layer.")
 
 
 def save_values(home: Home, model: LocalModel, values: Mapping[str, str]) -> None:

@@ -43,6 +43,12 @@ class Controller:
         self.checkpoint = 0.0
         self.credit = 0.0  # steps that may be spent on finding out whether a source pays
         self._replays = replays
+        self._first_estimate = extra_token
+
+    @property
+    def cautious_extra_token(self) -> float:
+        """For work that is too long to be a cheap try."""
+        return max(self.extra_token, self._first_estimate)
 
     def plan(self, chances: Sequence[float], unsettled: int, guessing: float = 0.0) -> Plan:
         """`guessing` is the cost of each guess, and `unsettled` counts tokens to be replayed."""

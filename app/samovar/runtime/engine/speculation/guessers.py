@@ -21,6 +21,7 @@ class Guesser(ABC):
     def __init__(self, cost: float) -> None:
         self.cost = cost  # of one guess, in the model's steps
         self.odds = Odds([(kind + 0.5) / KINDS for kind in range(KINDS)])
+        self.reach = 2  # the most guesses in a row: it grows as they prove right
         self.overall = Odds([0.7], memory=0.95)
 
     def begin_reply(self) -> None:  # noqa: B027 (a head needs nothing)

@@ -37,7 +37,7 @@ class Lookup:
     def _search(self) -> None:
         text, end = self._text, len(self._text) - 1
         self._length = 0
-        while self._length < LENGTHS[-1]:
+        while self._length < min(end, LENGTHS[-1]):
             if (at := text.rfind(text[-self._length - 1 :], 0, end)) < 0:
                 return
             self._length += 1

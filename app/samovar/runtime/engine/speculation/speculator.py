@@ -41,6 +41,7 @@ class Speculator:
             guesser, guess, kind = self._untested.popleft()
             guesser.odds.learn(kind, guess == token)
             guesser.overall.learn(0, guess == token)
+            guesser.reach += guess == token
             if guess != token:
                 self._untested.clear()
 
@@ -61,24 +62,21 @@ class Speculator:
                 allowance = max(0, controller.credit) + HORIZON * (1 - 1 / promise.rate)
                 if self._catching_up(guesser, tokens) <= allowance:
                     return self._ask(guesser, tokens, most, unsettled, promise) or chosen
-            elif not chosen and self._pay_for_probe(guesser, tokens):
-                return self._ask(guesser, tokens, 1, unsettled, promise)
+            elif not chosen and self._can_probe(guesser, tokens):
+                started = time.perf_counter()
+                chosen = self._ask(guesser, tokens, 1, unsettled, promise)
+                controller.credit -= (time.perf_counter() - started) / controller.step_seconds
+                break
         return chosen
 
-    def _pay_for_probe(self, guesser: Guesser, tokens: list[int]) -> bool:
-        controller = self.controller
-        if (
-            controller.credit < guesser.cost
-            or not controller.plan([HOPEFUL] * 8, 0, guesser.cost).guesses
-        ):
+    def _can_probe(self, guesser: Guesser, tokens: list[int]) -> bool:
+        spare = self.controller.credit - guesser.cost
+        if spare < 0 or not self.controller.plan([HOPEFUL] * 8, 0, guesser.cost).guesses:
             return False
-        if (cost := guesser.cost + self._catching_up(guesser, tokens)) > controller.credit:
-            return False
-        controller.credit -= cost
-        return True
+        return self._catching_up(guesser, tokens) <= spare
 
     def _catching_up(self, guesser: Guesser, tokens: list[int]) -> float:
-        return guesser.behind(tokens) * guesser.cost * self.controller.extra_token
+        return guesser.behind(tokens) * guesser.cost * self.controller.cautious_extra_token
 
     def _ask(
         self, guesser: Guesser, tokens: list[int], most: int, unsettled: int, promise: Plan
@@ -87,7 +85,7 @@ class Speculator:
         guesses = 1 + guesser.behind(tokens) * controller.extra_token
         self._untested.clear()
         started = time.perf_counter()
-        for guess in islice(guesser.guesses(tokens), most):
+        for guess in islice(guesser.guesses(tokens), min(most, guesser.reach)):
             if guess.token >= self._vocabulary:
                 break
             self._untested.append((guesser, guess.token, kind_of(guess)))
