@@ -54,8 +54,9 @@ def run_peer(tools: Path, model: Path, work: Work, devices: str, flash: bool = T
 
     options = ["-m", model, "-t", CORES, "-o", "json", "-fa", int(flash)]
     options += ["-ctk", work.kv_type, "-ctv", work.kv_type]
-    options += ["-ngl", 0] if devices == "cpu" else ["-dev", devices.replace(",", "/")]
     usage = bench("--help")
+    if "--n-depth" in usage:  # ik_llama.cpp is measured on the CPU alone
+        options += ["-dev", "none" if devices == "cpu" else devices.replace(",", "/")]
     if not work.generate:
         # A long reading warms itself up.
         cold = ["--no-warmup"] if "--no-warmup" in usage else ["-w", 0]
@@ -76,12 +77,13 @@ def run_peer(tools: Path, model: Path, work: Work, devices: str, flash: bool = T
     return json.loads(output[output.index("[\n") :])[-1]["samples_ts"]
 
 
-def run_samovar(model: Path, work: Work, *settings: str) -> tuple[list[float], int]:
+def run_samovar(model: Path, work: Work, device: str, *settings: str) -> tuple[list[float], int]:
     """Speeds, and on Linux the engine's peak of resident memory."""
-    settings = (f"kv_type={work.kv_type}", "speculation=off", *settings)
+    settings = (f"kv_type={work.kv_type}", "speculation=off", f"device={device}", *settings)
     with tempfile.TemporaryDirectory() as folder, closing(Samovar(Home(Path(folder)))) as app:
         setup = ChatSetup(str(model))
-        app.ask(setup, "warm", Sampling(max_tokens=2), *settings)
+        warm = app.ask(setup, "warm", Sampling(max_tokens=2), *settings)
+        assert warm.device.lower().replace(" ", "") == device.lower(), f"it ran on {warm.device}"
         text = words(max(1, work.tokens - TEMPLATE_TOKENS), uuid.uuid4())
         if work.generate:
             sampling = Sampling(max_tokens=GENERATED + 1)
@@ -123,7 +125,7 @@ def main() -> None:
         model = random_1b(arguments.work.absolute(), arguments.tools, work.quantization)
         speeds: dict[str, list[float]] = defaultdict(list)
         for _ in range(arguments.long_runs if work.tokens > 512 else arguments.runs):
-            ours, peak = run_samovar(model, work, f"device={device}")
+            ours, peak = run_samovar(model, work, device)
             speeds[OURS] += ours
             for name, tools in peers.items():
                 speeds[name] += run_peer(tools, model, work, device)
@@ -138,7 +140,7 @@ def main() -> None:
         if most and device == "cpu":
             print(f"  limit: {most:.0f}, so {ours / most:.0%}")
         if arguments.memory and peak:
-            _, stock = run_samovar(model, work, f"device={device}", "kernels=stock")
+            _, stock = run_samovar(model, work, device, "kernels=stock")
             print(f"  peak memory: {peak / 1e6:.0f} MB, {peak / stock:.2f}x that of stock kernels")
         sys.stdout.flush()
 

@@ -44,6 +44,10 @@ def cause_of_death(status: int, errors: str) -> str:
     how = signal.strsignal(-status) if status < 0 else f"exit status {status}"
     aborts = _ABORT.findall(errors)
     last_words = aborts[-1] if aborts else errors.strip().rpartition("\n")[2]
+    # The message of a Python bug could quote a chat, and this cause is logged and remembered.
+    last_words = re.sub(
+        r"^(?!Import|ModuleNotFound)([\w.]+(Error|Exception)): .*", r"\1", last_words
+    )
     return f"{last_words.strip()[:300]} ({how})" if last_words else str(how)
 
 

@@ -40,6 +40,10 @@ class Home:
         return self.root / "models"
 
     @property
+    def log(self) -> Path:
+        return self.root / "samovar.log"
+
+    @property
     def locks(self) -> Path:
         return self.root / "locks"
 

@@ -35,9 +35,9 @@ def is_usable(compiler: list[str], sdk: Path) -> bool:
 def advice(sdk: Path) -> str:
     lines = ["No Vulkan toolchain was found, so Samovar is built for the CPU alone. To use a GPU,"]
     if sys.platform == "win32":
-        return f"{lines[0]} install the Vulkan SDK and run this again."
+        return f"{lines[0]} install the Vulkan SDK, delete .venv, and run this again."
     lines += [
-        "install the Vulkan SDK or these packages, and run this again:",
+        "install the Vulkan SDK or these packages, delete .venv, and run this again:",
         "  sudo apt-get install glslc libvulkan-dev spirv-headers",
         "Debian 12 and Ubuntu 22.04 also need newer headers:",
         f"  micromamba create -p {sdk} -c conda-forge libvulkan-headers spirv-headers",

@@ -125,7 +125,8 @@ e.Context(model, 256).evaluate([1], 1, e.Interrupt())
     assert b"MUL_MAT" in log and b"FLASH_ATTN_EXT" in log, log
 
 
-def test_left_to_itself_it_takes_a_real_gpu_and_never_a_software_one(tmp_path, gpus):
+def test_left_to_itself_it_takes_a_real_gpu_and_never_a_software_one(tmp_path, gpus, monkeypatch):
+    monkeypatch.setattr(discovery, "may_have_gpu", lambda: True)
     engine = Engine(tmp_path / "state", spec_of(write_tiny_model(tmp_path / "m.gguf"), devices=()))
     real = best_devices(discovery.local()[0], several=False)
     assert engine.loaded.device == (real[0].name if real else "CPU")

@@ -154,11 +154,11 @@ def test_a_driver_that_crashes_is_named_once_and_then_left_alone(home, new, tmp_
     }
     (tmp_path / "driver.json").write_text(json.dumps(manifest))
     monkeypatch.setenv("VK_ICD_FILENAMES", str(tmp_path / "driver.json"))
-    story, said = launch(home, new, "device=auto")
+    story, said = launch(home, new, "device=Vulkan0")
     assert story.value.device == "CPU" and "driver: Segmentation fault" in said[0]
     trace.unlink()
-    story, said = launch(home, new, "device=auto")
-    assert not said and not trace.exists()
+    story, said = launch(home, new, "device=Vulkan0")
+    assert "goes on" not in "".join(said) and not trace.exists()
     assert "Segmentation fault" in story.last(events.ModelReady).device_details
 
 

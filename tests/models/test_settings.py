@@ -32,7 +32,7 @@ def test_assignments_go_over_saved_settings_for_one_run(home, tiny):
     assert resolve(home, tiny).settings == ModelSettings()
     save_values(home, locate(home, tiny), {"context": "1024", "kv_type": "q8_0"})
     once = resolve(home, tiny, ["context=512", "threads=3", "device=cpu", "kv_type=Q4_0"])
-    assert once.settings == ModelSettings(context=512, kv_type="q4_0", threads=3)
+    assert once.settings == ModelSettings(context=512, kv_type="q4_0", threads=3, devices=("CPU",))
     assert resolve(home, "tiny").settings == ModelSettings(context=1024, kv_type="q8_0")
     assert resolve(home, tiny, ["context=auto", "kv_type="]).settings == ModelSettings()
 
@@ -67,7 +67,7 @@ def test_overrides_take_the_type_of_their_key_and_reach_the_engine(home, tiny):
         ("context=-5", "whole number from 64"),
         ("threads=0", "whole number from 1"),
         ("kv_type=q5", "f16, q8_0, q4_0"),
-        ("device=Vulkan0", "auto, cpu"),
+        ("device=gpu", "auto, cpu"),
         ("template=chat-ml", "one of chatml"),
         ("template={{ 1 }}", "prints `messages`"),
         ("override.tokenizer.ggml.pree=x", "no such key; the nearest is tokenizer.ggml.pre"),

@@ -140,8 +140,16 @@ def only_writing(letters=string.ascii_letters):
     return {"tokenizer.ggml.suppress_tokens": others}
 
 
-def write_endless_model(path, architecture="llama", context=131_072, **options) -> Path:
-    return write_tiny_model(path, architecture, context=context, metadata=only_writing(), **options)
+def write_endless_model(
+    path, architecture="llama", context=131_072, letters=string.ascii_letters, **options
+) -> Path:
+    return write_tiny_model(
+        path,
+        architecture,
+        context=context,
+        metadata=only_writing(letters) | options.pop("metadata", {}),
+        **options,
+    )
 
 
 def _quantized(kind, matrix):

@@ -5,8 +5,6 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-import gguf
-import numpy as np
 import psutil
 from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
 from PySide6.QtGui import QAction, QDragEnterEvent, QDropEvent
@@ -19,19 +17,16 @@ from samovar.models.settings import save_values
 from samovar.runtime.worker import Worker
 from samovar.ui.main_window import MainWindow
 from samovar.ui.preferences import Preferences
-from support.tiny_models import write_tiny_model
+from support.tiny_models import write_endless_model
 
 PATIENCE_MS = 60_000
 
 
 def install_model(home, name="babbler", **options):
     """A tiny model that writes only letters and spaces, and never ends a reply by itself."""
-    path = write_tiny_model(home.models / f"{name}.gguf", **{"context": 1 << 17, **options})
-    reader = gguf.GGUFReader(path, "r+")
-    output = next(tensor for tensor in reader.tensors if tensor.name == "output.weight").data
-    wanted = np.isin(np.arange(len(output)), list(f"{string.ascii_letters} ".encode()))
-    output[:] = output * wanted[:, None] * 30
-    reader.data.flush()
+    path = write_endless_model(
+        home.models / f"{name}.gguf", letters=f"{string.ascii_letters} ", **options
+    )
     use_one_thread(home, path)
     return str(path)
 

@@ -38,7 +38,10 @@ def _open_window(arguments: argparse.Namespace, home: Home) -> None:
 
 def _parser() -> argparse.ArgumentParser:
     parser = _Parser(prog="samovar", description="Chat with local language models.")
-    parser.add_argument("--model", metavar="PATH_OR_NAME", help="open the window with this model")
+    # A desktop entry passes --model with nothing after it, unless a file was opened.
+    parser.add_argument(
+        "--model", nargs="?", metavar="PATH_OR_NAME", help="open the window with this model"
+    )
     parser.set_defaults(run=_open_window)
     commands = parser.add_subparsers(metavar="COMMAND")
     for module in (ask, chats, delete, models, devices):

@@ -10,6 +10,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
+from pathlib import Path
 
 from samovar import _engine
 from samovar.children import answer_parent
@@ -43,6 +44,12 @@ def kind_of(description: str, shares_memory: bool) -> Kind:
     if _SOFTWARE.search(description):
         return Kind.SOFTWARE
     return Kind.INTEGRATED if shares_memory else Kind.GPU
+
+
+def may_have_gpu() -> bool:
+    """Starting Vulkan costs time and 40 MB, and on Linux every GPU has a device file."""
+    files = ("dri/render*", "nvidia*", "dxg", "mali*", "kgsl*")
+    return sys.platform != "linux" or any(any(Path("/dev").glob(name)) for name in files)
 
 
 def local() -> tuple[list[Device], str]:
@@ -119,4 +126,8 @@ def watch_connections() -> None:
 if __name__ == "__main__":
     source = json.load(sys.stdin)
     listed, problem = local() if source == DRIVER else remote(source)
-    answer_parent([[asdict(device) for device in listed], problem, _engine.cpu_description()])
+    kernels = "Samovar's AVX2 kernels" if _engine.HAS_KERNELS else "its own kernels"
+    engine = f"llama.cpp of llama-cpp-python {_engine.LLAMA_PIN}, with {kernels}"
+    answer_parent(
+        [[asdict(device) for device in listed], problem, _engine.cpu_description(), engine]
+    )

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import psutil
 
@@ -23,23 +24,31 @@ class Survey:
     devices: tuple[Device, ...]  # the CPU first
     no_gpu: str  # why there is none, if so
     setbacks: tuple[str, ...]
+    engine: str  # its version
 
 
-def _ask(source: str) -> tuple[list[Device], str, str]:
+class _Answer(NamedTuple):
+    devices: list[Device]
+    problem: str
+    processor: str = CPU
+    engine: str = "llama.cpp"
+
+
+def _ask(source: str) -> _Answer:
     try:
-        rows, problem, processor = ask_child("samovar.devices.discovery", source, PATIENCE_SECONDS)
+        rows, *rest = ask_child("samovar.devices.discovery", source, PATIENCE_SECONDS)
     except (ChildFailed, OSError) as error:
-        return [], f"There was a failure on {source}: {str(error) or 'it did not answer'}.", ""
-    return [Device(**row | {"kind": Kind(row["kind"])}) for row in rows], problem, processor
+        return _Answer([], f"There was a failure on {source}: {str(error) or 'it did not answer'}.")
+    return _Answer([Device(**row | {"kind": Kind(row["kind"])}) for row in rows], *rest)
 
 
 def survey(home: Home, servers: Sequence[str]) -> Survey:
     """Contacts `servers`, and no others."""
     with ThreadPoolExecutor() as pool:
-        (gpus, no_gpu, processor), *remote = pool.map(_ask, [DRIVER, *servers])
+        (gpus, no_gpu, processor, engine), *remote = pool.map(_ask, [DRIVER, *servers])
     memory = psutil.virtual_memory()
-    devices = [Device(CPU, CPU, Kind.CPU, processor or CPU, memory.available, memory.total), *gpus]
-    for address, (found, problem, _) in zip(servers, remote, strict=True):
+    devices = [Device(CPU, CPU, Kind.CPU, processor, memory.available, memory.total), *gpus]
+    for address, (found, problem, *_) in zip(servers, remote, strict=True):
         devices += found or [Device(address, "RPC", Kind.REMOTE, "", problem=problem)]
     setbacks = Setbacks(home).current().values()
-    return Survey(tuple(devices), no_gpu, tuple(each.describe() for each in setbacks))
+    return Survey(tuple(devices), no_gpu, tuple(each.describe() for each in setbacks), engine)

@@ -75,7 +75,10 @@ def _answer(files: list[str], overrides: list[Any], kv_type: str, head: bool) ->
     models: list[_engine.Model] = []
 
     def load() -> None:
-        models.append(_engine.Model(files, overrides, lambda _: True, dry_run=True, head=head))
+        # Our kernels share the CPU's buffer, which a dry run would count twice.
+        models.append(
+            _engine.Model(files, overrides, lambda _: True, dry_run=True, kernels=False, head=head)
+        )
 
     try:
         taken = _engine.overrides_taken(load)

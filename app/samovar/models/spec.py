@@ -13,14 +13,14 @@ class ModelSettings:
     context: int | None = None  # an upper limit in tokens; None is the trained size
     kv_type: str = "f16"
     threads: int | None = None
+    template: str | None = None  # Jinja source, in place of the file's own
+    overrides: tuple[tuple[str, OverrideValue], ...] = ()  # checked, typed and sorted by key
     kernels: bool = True  # ours where the CPU has them, or else llama.cpp's alone
     speculation: bool = True
     draft: str | None = None  # a model's path or name
     devices: tuple[str, ...] = ()  # by name; with none, the best GPU if there is one
     split: str | None = None  # one of SPLITS
     proportions: tuple[float, ...] = ()  # for each of `devices`; with none, by free memory
-    template: str | None = None  # Jinja source, in place of the file's own
-    overrides: tuple[tuple[str, OverrideValue], ...] = ()  # checked, typed and sorted by key
 
 
 @dataclass(frozen=True)

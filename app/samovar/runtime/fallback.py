@@ -1,8 +1,12 @@
 """What to do when the engine fails on a device: remember that, and go on with less."""
 
+import logging
+
 from samovar.devices.setbacks import DRIVER, Attempt, Setbacks
 from samovar.runtime.events import ModelReady
 from samovar.runtime.protocol import Avoid, Broke, Refused, Report, Trying
+
+log = logging.getLogger(__name__)
 
 
 class Fallback:
@@ -19,6 +23,8 @@ class Fallback:
         if isinstance(report, Trying):
             self._attempt, self._is_ready = report.attempt, False
         elif isinstance(report, ModelReady):
+            if not self._is_ready:
+                log.info("Loaded %s. %s", report.name, report.device_details)
             self._suspect, self._is_ready = None, True
         elif isinstance(report, Broke | Refused) and self._suspect and not self._attempt:
             self._setbacks.forget(self._suspect.key)
@@ -33,6 +39,9 @@ class Fallback:
             return None
         setback = self._setbacks.record(attempt, broke.cause)
         self._suspect = attempt if attempt.share and not self._is_ready else None
+        log.warning(
+            "Failed on %s. The next try has %d%% of the layers", attempt.label, 100 * setback.share
+        )
         if setback.share:
             return f"{setback.describe()} Samovar goes on with fewer layers there."
         how = "on the CPU" if attempt.share or attempt.key == DRIVER else "without it"

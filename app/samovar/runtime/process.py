@@ -1,5 +1,6 @@
 """The engine process, from outside. llama.cpp may abort, and only that process goes with it."""
 
+import logging
 import subprocess
 import threading
 from collections import deque
@@ -14,6 +15,8 @@ from samovar.runtime import protocol
 from samovar.runtime.protocol import Broke, Order, Report
 
 EXIT_SECONDS = 0.5
+
+log = logging.getLogger(__name__)
 
 
 class EngineProcess:
@@ -35,6 +38,7 @@ class EngineProcess:
         except OSError as error:
             raise SamovarError(f"The engine cannot start: {error.strerror}.") from error
         assert self._child.stdin and self._child.stdout and self._child.stderr
+        self._is_dismissed = False
         self._requests = self._child.stdin
         pipes = (self._child.stdout, self._child.stderr, on_report)
         self._listener = threading.Thread(target=self._listen, args=pipes, daemon=True)
@@ -52,6 +56,7 @@ class EngineProcess:
         with suppress(OSError):
             self._requests.close()
         self._listener.join(EXIT_SECONDS)
+        self._is_dismissed = True
         self._child.kill()
         self._listener.join()
 
@@ -71,4 +76,6 @@ class EngineProcess:
             status = self._child.wait()
             drain.join()
         cause = cause_of_death(status, b"".join(lines).decode(errors="replace"))
+        if status and not self._is_dismissed:
+            log.error("The engine stopped: %s", cause)
         on_report(self, Broke(SamovarError(f"The engine stopped: {cause}."), cause))

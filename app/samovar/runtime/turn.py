@@ -1,5 +1,6 @@
 """A turn, on the side of the transcript: commit the question, then the reply as it grows."""
 
+import logging
 import time
 from contextlib import ExitStack
 from dataclasses import replace
@@ -26,6 +27,8 @@ from samovar.runtime.tasks import Emit, Priority, SettleTask, Task, model_of
 
 COMMIT_SECONDS = 0.5
 LONGEST_MESSAGE = 20_000_000  # characters, with its documents
+
+log = logging.getLogger(__name__)
 
 
 class TurnTask(Task):
@@ -100,6 +103,11 @@ class TurnTask(Task):
                 sampled=written.sampled,
                 cut=written.cut,
             )
+        log.info(
+            "A turn ended: %s, %s",
+            finish.value,
+            type(self._failure).__name__ if self._failure else self._reply.stats,
+        )
         returned = self._end(finish, refused=isinstance(outcome, Refused))
         if self._failure:
             self.emit(Failed(self._failure, returned))

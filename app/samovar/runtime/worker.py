@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable
 from functools import partial
 
+from samovar.log import LogFile
 from samovar.paths import Home
 from samovar.runtime.events import NO_REQUEST, Done, Event, Failed, Notice
 from samovar.runtime.process import EngineProcess
@@ -39,6 +40,7 @@ class Worker:
         self._on_event = on_event
         self._ids = itertools.count(NO_REQUEST + 1)
         self._inbox: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
+        self._log = LogFile(home)
         self._stores = Stores(home, self._notify)
         self._scheduler = Scheduler(home, self._post, self._notify)
         self._erasures: list[tuple[int, str]] = []
@@ -74,6 +76,7 @@ class Worker:
         scheduler.close()
         self._erase()
         self._stores.close()
+        self._log.close()
 
     def _handle(self, request_id: int, request: Request) -> None:
         emit = partial(self._on_event, request_id)

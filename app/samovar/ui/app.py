@@ -9,7 +9,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 
-from PySide6.QtCore import QSocketNotifier, QTimer
+from PySide6.QtCore import QEvent, QObject, QSocketNotifier, QTimer
+from PySide6.QtGui import QFileOpenEvent
 from PySide6.QtWidgets import QApplication
 
 from samovar.paths import Home
@@ -37,6 +38,8 @@ def run(home: Home, model: str | None = None) -> int:
     try:
         window = open_window(app, home, partial(_start_worker, home), model or "")
         instance.summoned.connect(window.summon)
+        if sys.platform == "darwin":  # it costs a Python call for every event
+            app.installEventFilter(_OpenedFiles(window))
         window.closed.connect(app.exit)
         with _on_termination(window.close):
             return app.exec()
@@ -57,6 +60,19 @@ def open_window(
     gc.freeze()  # all this lives until the end, and looking it over again would stall the window
     gc.enable()
     return window
+
+
+class _OpenedFiles(QObject):
+    """macOS sends a file that was opened with the app as an event, not as an argument."""
+
+    def __init__(self, window: MainWindow) -> None:
+        super().__init__(window)
+        self._window = window
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if isinstance(event, QFileOpenEvent):
+            self._window.summon(event.file())
+        return False
 
 
 def _start_worker(home: Home, on_event: Callable[[int, Event], None]) -> WorkerLike:

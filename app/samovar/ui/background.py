@@ -85,3 +85,10 @@ class Background(QObject):
 
 def _ignore(_: object) -> None:
     pass
+
+
+def background_for(home: Home, owner: QObject) -> Background:
+    """Its results stop arriving once `owner` is gone."""
+    background = Background(home, owner)
+    owner.destroyed.connect(lambda: background.close())
+    return background

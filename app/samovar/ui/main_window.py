@@ -5,7 +5,7 @@ from importlib import import_module
 
 from PySide6.QtCore import QEvent, QSize, Qt, QTimer, Signal
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
-from PySide6.QtWidgets import QMainWindow, QMessageBox
+from PySide6.QtWidgets import QMainWindow
 
 from samovar.chats.records import Chat
 from samovar.chats.store import ChatStore, ChatSummary
@@ -18,7 +18,6 @@ from samovar.ui.chat.conversation import Branch, Conversation
 from samovar.ui.chat.page import ChatPage
 from samovar.ui.chat.turns import Turns
 from samovar.ui.composer.editor import local_files
-from samovar.ui.icons import app_icon
 from samovar.ui.menus import Menus
 from samovar.ui.panes import Panes
 from samovar.ui.preferences import ZOOM_STEPS, Preferences
@@ -183,18 +182,9 @@ class MainWindow(QMainWindow):
         dialog.open()
 
     def open_about(self) -> None:
-        from importlib.metadata import version
+        from samovar.ui.dialogs.about import AboutDialog
 
-        box = QMessageBox(self)
-        box.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        box.setWindowTitle("About Samovar")
-        box.setIconPixmap(app_icon().pixmap(64, 64))
-        box.setText(f"Samovar {version('samovar')}")
-        box.setInformativeText(
-            "A chat app for local language models, in which no chat ever goes cold.\n\n"
-            "MIT licence. Built on llama.cpp and Qt for Python."
-        )
-        box.open()
+        AboutDialog(self._home, self).open()
 
     def _remember_open_chat(self) -> None:
         self._preferences.set("chat", self.conversation.id or "")

@@ -98,6 +98,8 @@ def _reach(
     settings: ModelSettings, setbacks: Mapping[str, Setback], report: Callable[[Trying], None]
 ) -> tuple[list[Device], str]:
     """The wanted devices that there are, and what became of the rest."""
+    if not settings.devices and not discovery.may_have_gpu():
+        return [], "This computer has no GPU."
     servers = dict.fromkeys(filter(None, map(server_of, settings.devices)))
     wants_local = not settings.devices or not all(map(server_of, settings.devices))
     found: list[Device] = []

@@ -20,7 +20,8 @@ from samovar.errors import SamovarError
 from samovar.models.preferences import add_server, load_preferences, remove_server
 from samovar.models.progress import format_size
 from samovar.paths import Home
-from samovar.ui.picker.parts import background_for, paragraph, say
+from samovar.ui.background import background_for
+from samovar.ui.picker.parts import paragraph, say
 from samovar.ui.widgets import button, label, row, tooltip
 
 

@@ -20,8 +20,9 @@ from samovar.models.hub import Hub, NeedsToken
 from samovar.models.offers import Offer
 from samovar.models.progress import Stage, Step, format_size
 from samovar.paths import Home
+from samovar.ui.background import background_for
 from samovar.ui.icons import icon_button
-from samovar.ui.picker.parts import background_for, paragraph, say
+from samovar.ui.picker.parts import paragraph, say
 from samovar.ui.picker.transfer import Job, State, Transfer
 from samovar.ui.theme import Look, styled
 from samovar.ui.widgets import ElidedLabel, button, row

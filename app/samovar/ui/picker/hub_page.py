@@ -17,10 +17,10 @@ from samovar.models.hub import Hub, NeedsToken, Reference, SearchResult, parse_r
 from samovar.models.offers import Offer, choose_offer, find_offers
 from samovar.models.progress import format_size
 from samovar.paths import Home
+from samovar.ui.background import background_for
 from samovar.ui.formats import counted
 from samovar.ui.picker.parts import (
     VERDICT_LOOKS,
-    background_for,
     card,
     paragraph,
     say,

@@ -17,10 +17,10 @@ from samovar.models.local_model import LocalModel
 from samovar.models.preferences import load_preferences
 from samovar.models.progress import format_size
 from samovar.paths import Home
+from samovar.ui.background import background_for
 from samovar.ui.picker.local_card import Details, LocalCard, facts_of, gather_details
 from samovar.ui.picker.parts import (
     VERDICT_LOOKS,
-    background_for,
     message_box,
     paragraph,
     say,

@@ -14,7 +14,8 @@ from samovar.models.repairs import Question
 from samovar.models.resolve import locate, note_used, usable
 from samovar.models.settings import save_values, saved_values, settle
 from samovar.paths import Home
-from samovar.ui.picker.parts import background_for, message_box, paragraph, say
+from samovar.ui.background import background_for
+from samovar.ui.picker.parts import message_box, paragraph, say
 from samovar.ui.widgets import button, label, row
 
 OnChosen = Callable[[str], object]

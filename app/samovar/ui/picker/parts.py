@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 
-from PySide6.QtCore import QObject, Qt
+from PySide6.QtCore import Qt
 from PySide6.QtWidgets import (
     QComboBox,
     QFormLayout,
@@ -16,8 +16,6 @@ from PySide6.QtWidgets import (
 )
 
 from samovar.models.fit import Verdict
-from samovar.paths import Home
-from samovar.ui.background import Background
 from samovar.ui.icons import icon
 from samovar.ui.theme import Look, styled
 from samovar.ui.widgets import label, row
@@ -28,13 +26,6 @@ VERDICT_LOOKS: dict[Verdict, Look] = {
     Verdict.TIGHT: "warning",
     Verdict.TOO_LARGE: "danger",
 }
-
-
-def background_for(home: Home, owner: QObject) -> Background:
-    """Its results stop arriving once `owner` is gone."""
-    background = Background(home, owner)
-    owner.destroyed.connect(lambda: background.close())
-    return background
 
 
 def card() -> tuple[QFrame, QVBoxLayout]:

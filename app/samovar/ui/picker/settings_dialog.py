@@ -20,8 +20,9 @@ from samovar.models.local_model import LocalModel
 from samovar.models.settings import CONTEXTS, OVERRIDE, THREADS, save_values, saved_values
 from samovar.models.templates import FORMATS, template_source
 from samovar.paths import Home
+from samovar.ui.background import background_for
 from samovar.ui.picker.metadata_table import MetadataTable
-from samovar.ui.picker.parts import background_for, choices, paragraph, say, settings_form
+from samovar.ui.picker.parts import choices, paragraph, say, settings_form
 from samovar.ui.picker.speed_page import SpeedPage
 from samovar.ui.widgets import button, row
 

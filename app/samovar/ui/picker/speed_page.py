@@ -14,8 +14,9 @@ from samovar.models.naming import display_name
 from samovar.models.preferences import load_preferences
 from samovar.models.progress import format_size
 from samovar.paths import Home
+from samovar.ui.background import background_for
 from samovar.ui.picker.devices_page import describe
-from samovar.ui.picker.parts import background_for, choices, settings_form
+from samovar.ui.picker.parts import choices, settings_form
 
 _CHOSEN = "chosen"
 _NAME = Qt.ItemDataRole.UserRole

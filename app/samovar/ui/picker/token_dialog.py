@@ -7,7 +7,8 @@ from PySide6.QtWidgets import QDialog, QLineEdit, QVBoxLayout, QWidget
 
 from samovar.models.token import TokenStore
 from samovar.paths import Home
-from samovar.ui.picker.parts import background_for, paragraph, say
+from samovar.ui.background import background_for
+from samovar.ui.picker.parts import paragraph, say
 from samovar.ui.widgets import button, label, row
 
 _UNTIL_EXIT = "the token lasts only until you quit Samovar."

@@ -10,7 +10,7 @@ from PySide6.QtCore import QObject, QTimer, Signal
 from samovar.errors import SamovarError
 from samovar.models.progress import Cancelled, IsCancelled, OnProgress, Step
 from samovar.paths import Home
-from samovar.ui.picker.parts import background_for
+from samovar.ui.background import background_for
 
 Job = Callable[[OnProgress, IsCancelled], Path]
 

@@ -1,0 +1,104 @@
+"""Gathers the licences of all that the packaged app contains into one file."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+import sysconfig
+import tarfile
+from collections.abc import Iterator, Sequence
+from importlib.metadata import distributions
+from pathlib import Path
+
+from samovar._engine import LLAMA_PIN
+
+Notice = tuple[str, str]
+
+_LICENCE_FILE = re.compile(r"licen[cs]e|copying|notice", re.I)
+# Compiled into the engine or the app's program, so no file of theirs is bundled.
+_COMPILED_IN = {"pybind11", "pyinstaller"}
+_QT = """Qt and Qt for Python are Copyright The Qt Company Ltd. and other contributors, and are used
+unchanged under the LGPL, version 3. They are shared libraries, which you may replace. Their source
+is at https://download.qt.io/official_releases/, and the notices of the code that Qt itself includes
+are at https://doc.qt.io/qt-6/licenses-used-in-qt.html."""
+_VULKAN = (
+    "The Vulkan and SPIR-V headers are Copyright The Khronos Group Inc., under Apache-2.0 or MIT."
+)
+
+
+def _read(path: Path) -> str:
+    return path.read_text("utf-8", "replace")
+
+
+def _packages(bundled: set[str]) -> Iterator[Notice]:
+    for package in sorted(distributions(), key=lambda each: each.name.lower()):
+        files = [Path(str(file.locate())) for file in package.files or ()]
+        if package.name.lower() in _COMPILED_IN or bundled & set(map(os.path.realpath, files)):
+            found = [
+                f for f in files if _LICENCE_FILE.search(f.name) and f.suffix not in (".py", ".pyc")
+            ]
+            named = package.metadata.json.get(
+                "license_expression", package.metadata.json.get("license")
+            )
+            yield f"{package.name} {package.version}", "\n\n".join(map(_read, found)) or str(named)
+
+
+def _llama_cpp(work: Path) -> Iterator[Notice]:
+    """Its build installs its own licence, but not those of the code that it includes."""
+    source = work / f"llama_cpp_python-{LLAMA_PIN}.tar.gz"
+    if not source.exists():
+        download = [
+            sys.executable,
+            "-m",
+            "pip",
+            "download",
+            "--quiet",
+            "--no-deps",
+            "--dest",
+            str(work),
+        ]
+        package = ["--no-binary", "llama-cpp-python", f"llama-cpp-python=={LLAMA_PIN}"]
+        subprocess.run([*download, *package], check=True)
+    with tarfile.open(source) as archive:
+        for member in archive:
+            wanted = re.search(r"(llama\.cpp/(licenses/|vendor/.+/)?LICENSE[^/]*)$", member.name)
+            if wanted and (file := archive.extractfile(member)):
+                yield wanted[1], file.read().decode()
+
+
+def _debian_libraries(bundled: set[str]) -> Iterator[Notice]:
+    names = ["*/" + Path(path).name for path in bundled if path.startswith(("/lib", "/usr/lib"))]
+    if not names or not shutil.which("dpkg-query"):
+        return
+    owners = subprocess.run(
+        ["dpkg-query", "--search", *names], capture_output=True, text=True
+    ).stdout
+    for package in sorted({line.partition(":")[0] for line in owners.splitlines()}):
+        if (path := Path("/usr/share/doc", package, "copyright")).exists():
+            yield package, _read(path)
+    for name in ("GPL-2", "LGPL-2", "LGPL-2.1"):  # those files refer to these
+        yield name, _read(Path("/usr/share/common-licenses", name))
+
+
+def write_notices(work: Path, sources: Sequence[str]) -> Path:
+    bundled = set(map(os.path.realpath, filter(None, sources)))
+    folders = (sysconfig.get_path("stdlib"), sys.base_prefix)
+    python = next(path for folder in folders if (path := Path(folder, "LICENSE.txt")).exists())
+    notices = [
+        (f"Python {sys.version.split()[0]}", _read(python)),
+        ("Qt", _QT),
+        *_llama_cpp(work),
+        ("Vulkan", _VULKAN),
+        *_packages(bundled),
+        *_debian_libraries(bundled),
+        *(
+            (path.stem, _read(path))
+            for path in sorted(Path(__file__).with_name("licences").iterdir())
+        ),
+    ]
+    target = work / "THIRD-PARTY.txt"
+    target.write_text(
+        "".join(f"{'=' * 78}\n{name}\n\n{text}\n\n" for name, text in notices), "utf-8"
+    )
+    return target

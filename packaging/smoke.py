@@ -1,0 +1,48 @@
+"""Check an installed Samovar: chat, resume in a new process, and open the window.
+
+The arguments are the command that starts it. This needs gguf and numpy, and no network.
+"""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from contextlib import suppress
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+WINDOW_SECONDS = 10
+
+
+def check(command: list[str], folder: Path) -> None:
+    sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
+    tiny_models = import_module("support.tiny_models")
+    model = tiny_models.write_endless_model(folder / "tiny.gguf", stored_as="Q8_0")
+    os.environ |= {"SAMOVAR_HOME": str(folder / "home"), "QT_QPA_PLATFORM": "offscreen"}
+
+    def run(*arguments: str) -> Any:
+        return json.loads(subprocess.check_output([*command, *arguments, "--json"]))
+
+    print("Devices:", *(device["description"] for device in run("devices")), sep="\n  ")
+    assert run("models", str(model))["memory"]["weights"] > 0
+    first = run("ask", "Tea? " * 60, "--model", str(model), "--max-tokens", "8")
+    second = run("ask", "More?", "--chat", first["chat"], "--max-tokens", "8")
+    assert len(first["reply"]) == len(second["reply"]) == 8, (first, second)
+    assert second["reused_tokens"] > first["prompt_tokens"] > 10 * second["evaluated_tokens"], (
+        second
+    )
+    print(f"Resumed {second['reused_tokens']} tokens on {second['device']}")
+
+    with subprocess.Popen(command) as window:
+        with suppress(subprocess.TimeoutExpired):
+            sys.exit(f"The window ended by itself, with status {window.wait(WINDOW_SECONDS)}")
+        window.kill()
+    assert (folder / "home/locks/window.address").exists(), "the window's event loop never ran"
+    print("The window opened")
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as name:
+        check(sys.argv[1:], Path(name))
