@@ -3,7 +3,6 @@
 #include <cstring>
 #include <optional>
 
-#include "common.h"
 #include "llama-memory-hybrid-iswa.h"
 #include "llama-memory-hybrid.h"
 
@@ -26,31 +25,9 @@ std::optional<const llama_memory_i*> growing_part(const llama_memory_i* memory) 
     return std::nullopt;
 }
 
-ggml_type cache_type(const std::string& name) {
-    for (const ggml_type type : {GGML_TYPE_F16, GGML_TYPE_Q8_0, GGML_TYPE_Q4_0}) {
-        if (name == ggml_type_name(type)) return type;
-    }
-    throw std::invalid_argument("unknown KV type " + name);
-}
-
 bool is_raised(void* interrupt) { return static_cast<const Interrupt*>(interrupt)->raised; }
 
 }  // namespace
-
-llama_context_params context_params(const std::string& kv_type, int threads, bool on_gpu) {
-    llama_context_params params = llama_context_default_params();
-    params.n_batch = params.n_ubatch = Context::kBatch * (on_gpu ? 2 : 1);
-    params.n_seq_max = 2;
-    // By default it reserves a row of logits for every token of a batch.
-    params.n_outputs_max = Context::kMostOutputs;
-    params.kv_unified = true;
-    params.swa_full = false;
-    // AUTO could decide differently on another day, and the choice changes the cache's layout.
-    params.flash_attn_type = LLAMA_FLASH_ATTN_TYPE_ENABLED;
-    params.type_k = params.type_v = cache_type(kv_type);
-    params.n_threads = params.n_threads_batch = threads ? threads : common_cpu_get_num_math();
-    return params;
-}
 
 Context::Context(std::shared_ptr<const Model> model, int capacity, const std::string& kv_type,
                  int threads, bool snapshots)

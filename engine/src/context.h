@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "context_params.h"
 #include "head.h"
 #include "library.h"
 #include "model.h"
@@ -12,16 +13,10 @@
 
 namespace samovar {
 
-// Zero threads means one for each core that is fit for arithmetic.
-llama_context_params context_params(const std::string& kv_type, int threads, bool on_gpu);
-
 // One sequence of evaluated tokens, and the means to move its state in and out as bytes.
 // For one thread at a time. After any EngineError the sequence is empty.
 class Context {
   public:
-    static constexpr int kBatch = 256;  // a GPU takes twice as many
-    static constexpr int kMostOutputs = 16;
-
     // `snapshots` treats the memory as one that cannot be cut into segments.
     Context(std::shared_ptr<const Model> model, int capacity, const std::string& kv_type,
             int threads, bool snapshots);

@@ -4,7 +4,7 @@
 #include <sstream>
 
 #include "common.h"
-#include "context.h"
+#include "context_params.h"
 #include "devices.h"
 #include "fit.h"
 #include "library.h"
@@ -88,13 +88,13 @@ Model::Model(const std::vector<std::string>& files, const std::vector<Override>&
 
 void Model::place(const std::vector<std::string>& files, const Placement& placement,
                   llama_model_params& params) {
+    if (placement.devices.size() > llama_max_devices()) throw EngineError("too many devices");
     std::ranges::transform(placement.devices, std::back_inserter(devices_), find_device);
     devices_.push_back(nullptr);  // ends the list; with no list, llama.cpp would take every device
     params.devices = devices_.data();
     kept_on_cpu_.resize(llama_max_tensor_buft_overrides());
     proportions_ = placement.proportions;
     proportions_.resize(llama_max_devices());
-    if (placement.devices.size() > llama_max_devices()) throw EngineError("too many devices");
     if (placement.devices.empty()) {
         params.n_gpu_layers = 0;
         return;

@@ -18,7 +18,7 @@ from samovar.models.preferences import add_server
 from samovar.runtime import events
 from samovar.runtime.engine.placing import MARGIN
 from samovar.runtime.requests import Send
-from support.driver import Driver, options
+from support.driver import Driver, engines, options
 from support.rpc_server import serving
 from support.talk import prose
 from support.tiny_models import write_endless_model, write_tiny_model
@@ -168,3 +168,12 @@ def test_without_a_loader_it_says_so_and_runs_on_the_cpu(home, new, tmp_path, mo
     monkeypatch.setenv("LD_LIBRARY_PATH", str(tmp_path))
     story, said = launch(home, new, "device=Vulkan0")
     assert story.value.device == "CPU" and "Vulkan is not installed" in said[0]
+
+
+def test_an_engine_that_is_killed_is_not_held_against_its_device(home, new, server):
+    chosen = options(None, settings=[f"device={server().address}"])
+    with Driver(home) as driver:
+        story = driver.wait(driver.start(Send(new, "Hello", options=chosen)), events.ReplyGrew)
+        engines()[0].terminate()
+        assert "Terminated" in str(driver.wait(story).last(events.Failed).error)
+    assert not Setbacks(home).current()

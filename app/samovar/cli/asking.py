@@ -13,7 +13,7 @@ from functools import partial
 from samovar.chats.backup import back_up_if_due
 from samovar.chats.records import ChatSetup, ReplyStats
 from samovar.chats.text import storable
-from samovar.cli.models import terminal_progress
+from samovar.cli.pull import terminal_progress
 from samovar.errors import SamovarError
 from samovar.models.resolve import default_model, resolve
 from samovar.paths import Home

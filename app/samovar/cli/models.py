@@ -1,11 +1,8 @@
-"""`samovar models` and `samovar pull`."""
+"""`samovar models`."""
 
 import argparse
 import json
 import os
-import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -15,7 +12,6 @@ from samovar.paths import Home
 
 if TYPE_CHECKING:
     from samovar.models.local_model import LocalModel
-    from samovar.models.progress import OnProgress, Step
 
 
 def add_commands(subparsers: "argparse._SubParsersAction[Any]") -> None:
@@ -34,36 +30,6 @@ def add_commands(subparsers: "argparse._SubParsersAction[Any]") -> None:
     change.add_argument("--add-folder", type=Path, metavar="FOLDER", help="list its models too")
     change.add_argument("--forget", type=Path, metavar="PATH", help="unlist a folder or a file")
     models.set_defaults(run=_models)
-
-    pull = subparsers.add_parser("pull", help="download a model, and print its path")
-    pull.add_argument(
-        "source",
-        metavar="REPO[/FILE]",
-        help="a Hugging Face repository or link, REPO:QUANTIZATION, or a folder of safetensors",
-    )
-    pull.add_argument("--list", action="store_true", help="only show the repository's choices")
-    pull.set_defaults(run=_pull)
-
-
-@contextmanager
-def terminal_progress() -> Iterator["OnProgress"]:
-    """Draws on standard error: one line that changes, or in a log, a line for each tenth."""
-    live = sys.stderr.isatty()
-    shown: tuple[str, int] | None = None
-
-    def show(step: "Step") -> None:
-        nonlocal shown
-        previous, shown = shown, (step.stage, int(step.fraction * 10))
-        if live:
-            print(f"\r{step.describe():60}", end="", file=sys.stderr, flush=True)
-        elif shown != previous:
-            print(step.describe(), file=sys.stderr, flush=True)
-
-    try:
-        yield show
-    finally:
-        if live and shown:
-            print("\r" + " " * 60, end="\r", file=sys.stderr, flush=True)
 
 
 def _models(arguments: argparse.Namespace, home: Home) -> None:
@@ -166,43 +132,3 @@ def _one_model(arguments: argparse.Namespace, home: Home) -> None:
     for key, value in values.items():
         table.append(("Setting", f"{key}={value if len(value) < 128 else value[:60] + '...'}"))
     print_table(table + [("Note", note) for note in notes])
-
-
-def _pull(arguments: argparse.Namespace, home: Home) -> None:
-    from samovar.models.download import download, import_folder
-    from samovar.models.fit import free_memory, rough_verdict
-    from samovar.models.hub import Hub, NeedsToken, parse_reference
-    from samovar.models.offers import CONVERSIONS, choose_offer, find_offers
-    from samovar.models.progress import format_size
-
-    source, _, quantization = arguments.source.rpartition(":")
-    if quantization.upper() not in CONVERSIONS:
-        source, quantization = arguments.source, "Q8_0"
-    if source and os.path.isdir(source) and not arguments.list:  # noqa: PTH112
-        with terminal_progress() as progress:
-            path = import_folder(home, Path(source), quantization.upper(), progress, lambda: False)
-        print(path)
-        return
-
-    reference = None if source.startswith("/") else parse_reference(arguments.source)
-    if not reference:
-        raise ModelError(
-            f"{arguments.source!r} is not a folder, an OWNER/NAME or a link to huggingface.co."
-        )
-    hub, free = Hub(), free_memory()
-    try:
-        offers = find_offers(hub, reference)
-        chosen = choose_offer(offers, reference.wanted, free)
-        if arguments.list:
-            table = [("QUANTIZATION", "SIZE", "MEMORY", "FILE")]
-            for offer in offers:
-                label = offer.quantization + (" (default)" if offer is chosen else "")
-                verdict = rough_verdict(offer.size, free)
-                table.append((label, format_size(offer.size), verdict, offer.path))
-            print_table(table)
-            return
-        with terminal_progress() as progress:
-            path = download(home, hub, chosen, progress, lambda: False)
-    except NeedsToken as error:
-        raise ModelError(f"{error} Set one in the model picker, or in HF_TOKEN.") from error
-    print(path)

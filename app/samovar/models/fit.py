@@ -8,6 +8,7 @@ from enum import StrEnum
 from pathlib import Path
 
 from samovar.errors import ModelError
+from samovar.models.growth import CHECKPOINTS_IN_MEMORY, HEADROOM, grown
 from samovar.models.header import Header
 from samovar.models.local_model import LocalModel
 from samovar.models.progress import format_size
@@ -20,9 +21,7 @@ TYPICAL_CHAT = 8192  # tokens: what a verdict is for, unless the model's limit i
 
 _SHORT_CHAT = 1024
 _COMFORTABLE = 0.85  # of free memory
-# As the runtime grows a context and keeps checkpoints. A test holds the two together.
-_FIRST_CAPACITY = 512
-_CHECKPOINTS = 6
+_CHECKPOINTS = CHECKPOINTS_IN_MEMORY + 1  # one more exists while a batch may be interrupted
 _BATCH = 256
 # The engine process itself, and llama.cpp's tables for a vocabulary. Measured: see docs/models.md.
 _PROCESS_BYTES = 40_000_000
@@ -135,10 +134,9 @@ def need_for(header: Header, allocations: Sequence[Allocation], tokens: int, lim
 
     That is the moment when its context last grows, and the state exists twice.
     """
-    moved, capacity = 0, min(_FIRST_CAPACITY, limit)
+    moved, capacity = 0, min(HEADROOM, limit)
     while capacity <= tokens and capacity < limit:
-        grown = max(capacity + 1 + _FIRST_CAPACITY, capacity * 3 // 2)
-        moved, capacity = capacity, -(-min(grown, limit) // 256) * 256
+        moved, capacity = capacity, -(-grown(capacity, capacity + 1, limit) // 256) * 256
     held = _allocation(allocations, capacity)
     # A window or a recurrent state does not grow. A context holds two, and a checkpoint one.
     low, high = allocations[-2:]

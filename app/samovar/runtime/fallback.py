@@ -2,7 +2,7 @@
 
 import logging
 
-from samovar.devices.setbacks import DRIVER, Attempt, Setbacks
+from samovar.devices.setbacks import Attempt, Setbacks
 from samovar.runtime.events import ModelReady
 from samovar.runtime.protocol import Avoid, Broke, Refused, Report, Trying
 
@@ -37,12 +37,12 @@ class Fallback:
         """What to tell the user, if a new engine should try the job again."""
         if not (attempt := self._attempt) or not broke.cause:
             return None
+        if broke.was_killed and self._is_ready:  # by a logout, say
+            return None
         setback = self._setbacks.record(attempt, broke.cause)
         self._suspect = attempt if attempt.share and not self._is_ready else None
         log.warning(
             "Failed on %s. The next try has %d%% of the layers", attempt.label, 100 * setback.share
         )
-        if setback.share:
-            return f"{setback.describe()} Samovar goes on with fewer layers there."
-        how = "on the CPU" if attempt.share or attempt.key == DRIVER else "without it"
+        how = "with fewer layers there" if setback.share else "without it"
         return f"{setback.describe()} Samovar goes on {how}."

@@ -15,6 +15,7 @@ from samovar.runtime import protocol
 from samovar.runtime.protocol import Broke, Order, Report
 
 EXIT_SECONDS = 0.5
+_FROM_OUTSIDE = (1, 2, 9, 15)  # SIGHUP, SIGINT, SIGKILL and SIGTERM, which Windows lacks in part
 
 log = logging.getLogger(__name__)
 
@@ -78,4 +79,7 @@ class EngineProcess:
         cause = cause_of_death(status, b"".join(lines).decode(errors="replace"))
         if status and not self._is_dismissed:
             log.error("The engine stopped: %s", cause)
-        on_report(self, Broke(SamovarError(f"The engine stopped: {cause}."), cause))
+        on_report(
+            self,
+            Broke(SamovarError(f"The engine stopped: {cause}."), cause, -status in _FROM_OUTSIDE),
+        )

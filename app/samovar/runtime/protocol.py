@@ -32,11 +32,11 @@ class ReplyJob:
 
 @dataclass(frozen=True)
 class PrepareJob:
-    """Bring the state to what the next turn needs and save it; then read `draft`, unsaved."""
+    """Bring the state to what the next turn needs and save it; then read `unsent`, unsaved."""
 
     model: ModelSpec
     conversation: Conversation
-    draft: Message | None = None
+    unsent: Message | None = None
 
 
 @dataclass(frozen=True)
@@ -114,6 +114,7 @@ class Broke:
 
     error: SamovarError
     cause: str = ""  # what the engine or llama.cpp said, if it was they that failed
+    was_killed: bool = False
 
 
 Outcome = Finished | Refused | Broke

@@ -50,6 +50,7 @@ class Scheduler:
         self._waiting: list[Task] = []
         self._running: Task | None = None
         self._unwanted: Task | None = None  # it runs, but will not go on
+        self._retried: Task | None = None  # the user has been told why it runs elsewhere
         self._loaded: ModelSpec | None = None
         self._fatal: ModelSpec | None = None  # only a turn tries this model again
         self._is_cancelled = False  # the running job has been asked to end
@@ -88,7 +89,7 @@ class Scheduler:
         if engine is not self._engine:
             return
         self._fallback.hear(report)
-        if isinstance(report, Remark):
+        if isinstance(report, Remark) and self._running is not self._retried:
             self._notify(report.text)
         if isinstance(report, Trying | Remark):
             return
@@ -127,7 +128,7 @@ class Scheduler:
     def _try_again(self, task: Task, notice: str) -> None:
         """With a new engine: a driver that has failed is not to be trusted."""
         self._discard_engine()
-        self._running = None
+        self._running, self._retried = None, task
         self._notify(notice)
         if self._is_cancelled:
             self._conclude(task, Finished(cancelled=True))

@@ -4,10 +4,9 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from samovar import _engine
+from samovar.models.growth import CHECKPOINTS_IN_MEMORY, HEADROOM, grown
 from samovar.state.names import common_length
 
-HEADROOM = 512
-CHECKPOINTS_IN_MEMORY = 5
 SPARE_BYTES = 512 << 20
 
 
@@ -47,7 +46,7 @@ class LiveState:
         spare = (capacity - snug) * self.context.bytes_per_token
         with self._in_step():
             if length > capacity:
-                self.context.resize(max(snug, min(capacity * 3 // 2, self._limit)))
+                self.context.resize(grown(capacity, length, self._limit))
             elif capacity > 4 * snug and spare > SPARE_BYTES and len(self.tokens) <= length:
                 self.context.resize(snug)
 

@@ -7,11 +7,12 @@ from samovar import _engine
 from samovar.devices.discovery import watch_connections
 from samovar.devices.records import Kind
 from samovar.errors import ModelError
+from samovar.models.growth import HEADROOM
 from samovar.models.spec import ModelSpec
 from samovar.runtime.engine.archive import Archive
 from samovar.runtime.engine.control import Control
 from samovar.runtime.engine.fitting import Limit
-from samovar.runtime.engine.live import HEADROOM, LiveState
+from samovar.runtime.engine.live import LiveState
 from samovar.runtime.engine.placing import Site
 from samovar.runtime.engine.prompts import Prompter
 from samovar.runtime.engine.reading import PromptReader

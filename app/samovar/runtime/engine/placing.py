@@ -115,8 +115,8 @@ def _reach(
     if not settings.devices:
         return best_devices(found, several=bool(settings.split)), "".join(problems)
     by_name = {device.name: device for device in found}
-    if missing := [name for name in settings.devices if name not in by_name]:
-        problems.insert(0, f"There is no {' or '.join(missing)} just now.")
-    return [by_name[name] for name in settings.devices if name in by_name], " ".join(
-        problems
-    ).strip()
+    missing = [name for name in settings.devices if name not in by_name]
+    if missing and not any(problems):
+        problems.append(f"There is no {' or '.join(missing)} just now.")
+    chosen = [by_name[name] for name in settings.devices if name in by_name]
+    return chosen, " ".join(filter(None, problems))

@@ -39,9 +39,9 @@ def prepare(loaded: LoadedModel, job: PrepareJob, control: Control) -> None:
     settled = _settled(loaded, conversation, limit)
     reader = loaded.reader(conversation, control)
     prompt = None
-    if job.draft:
+    if job.unsent:
         try:
-            messages = [*conversation.messages, job.draft]
+            messages = [*conversation.messages, job.unsent]
             _, prompt = fit(loaded.prompter, conversation.setup, messages, limit)
         except TooLongError as error:
             control.report(Notice(str(error)))
