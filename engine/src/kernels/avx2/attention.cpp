@@ -10,12 +10,18 @@ constexpr int kDirectRows = 8;
 
 struct Floats {
     float* data;
-    int stride;
+    ptrdiff_t stride;
 
     __m256 load(int row, int column) const { return _mm256_load_ps(data + row * stride + column); }
     void store(int row, int column, __m256 values) const {
         _mm256_store_ps(data + row * stride + column, values);
     }
+    template <int kVectors>
+    void load_run(int row, int column, __m256* out) const {
+        SAMOVAR_UNROLL
+        for (int v = 0; v < kVectors; ++v) out[v] = in_order(load(row, column + 8 * v));
+    }
+    void prefetch(int, int) const {}
     Floats from(int row) const { return {data + row * stride, stride}; }
 };
 
@@ -39,10 +45,17 @@ struct Cells : CacheRows {
         return _mm256_mul_ps(half_everywhere(at), _mm256_cvtepi32_ps(_mm256_cvtepi8_epi32(bytes)));
     }
 
-    void prefetch(int key) const {
-        const size_t bytes = width * kBlockBytes / kBlock;
-        for (size_t line = 0; line < bytes; line += 64)
-            prefetch_at(data, ahead + key * ahead_stride + line);
+    // It must lie within one block.
+    template <int kVectors>
+    void load_run(int key, unsigned column, __m256* out) const {
+        const unsigned begin = column % kBlock & ~(8 * kVectors - 1);
+        SAMOVAR_UNROLL
+        for (int v = 0; v < kVectors; ++v) out[v] = load(key, column / kBlock, begin + 8 * v);
+    }
+
+    // The same place in the rows that come next.
+    void prefetch(int key, unsigned column) const {
+        prefetch_at<_MM_HINT_T1>(data, ahead + key * ahead_stride + column * kBlockBytes / kBlock);
     }
 
     // A cell that no row sees may hold anything, so it becomes zeros.
@@ -51,11 +64,10 @@ struct Cells : CacheRows {
         for (int key = begin; key < end; ++key) {
             int column = 0;
             if (visible >> key & 1) {
-                cells.prefetch(key);
                 for (; column + kBlock <= cells.width; column += kBlock) {
                     __m256 values[4];
-                    SAMOVAR_UNROLL
-                    for (int i = 0; i < 4; ++i) values[i] = cells.load(key, column / kBlock, 8 * i);
+                    cells.prefetch(key, column);
+                    cells.load_run<4>(key, column, values);
                     SAMOVAR_UNROLL
                     for (int i = 0; i < 4; ++i) out.store(key - begin, column + 8 * i, values[i]);
                 }
@@ -70,7 +82,7 @@ struct Cells : CacheRows {
 
 // Calls step<kRows>(first) over all rows, at most kMost at a time.
 template <int kMost, typename Step>
-void for_rows(int rows, Step step, int first = 0) {
+SAMOVAR_INLINE void for_rows(int rows, Step step, int first = 0) {
     for (; rows - first >= kMost; first += kMost) step.template operator()<kMost>(first);
     if constexpr (kMost > 1) {
         if (first < rows) for_rows<kMost - 1>(rows, step, first);
@@ -78,61 +90,72 @@ void for_rows(int rows, Step step, int first = 0) {
 }
 
 // out (+)= left * right, where right is [depth][width].
-template <int kMostRows, bool kAccumulate, typename Right>
-void multiply(int rows, Floats left, int depth, const Right right, int width, Floats out) {
-    for_rows<kMostRows>(rows, [=]<int kRows>(int first) {
-        constexpr int kVectors = kRows <= 3 ? 4 : 2;  // as many sums as hide the latency
-        const Floats factors = left.from(first), results = out.from(first);
-        for (int column = 0; column < width; column += 8 * kVectors) {
-            __m256 sums[kRows * kVectors];
+template <int kRows, bool kAccumulate, typename Right>
+void multiply_rows(const Floats left, int depth, const Right right, int width, const Floats out) {
+    constexpr int kVectors = kRows <= 3 ? 4 : 2;  // as many sums as hide the latency
+    for (int column = 0; column < width; column += 8 * kVectors) {
+        __m256 sums[kRows * kVectors];
+        SAMOVAR_UNROLL
+        for (int i = 0; i < kRows * kVectors; ++i) {
+            sums[i] = kAccumulate ? out.load(i / kVectors, column + i % kVectors * 8)
+                                  : _mm256_setzero_ps();
+        }
+        for (int d = 0; d < depth; ++d) {
+            right.prefetch(d, column);
+            __m256 line[kVectors];
+            right.template load_run<kVectors>(d, column, line);
             SAMOVAR_UNROLL
-            for (int i = 0; i < kRows * kVectors; ++i) {
-                sums[i] = kAccumulate ? results.load(i / kVectors, column + i % kVectors * 8)
-                                      : _mm256_setzero_ps();
-            }
-            for (int d = 0; d < depth; ++d) {
+            for (int r = 0; r < kRows; ++r) {
+                const __m256 factor = _mm256_set1_ps(left.data[r * left.stride + d]);
                 SAMOVAR_UNROLL
-                for (int i = 0; i < kRows * kVectors; ++i) {
-                    const __m256 factor =
-                        _mm256_set1_ps(factors.data[i / kVectors * factors.stride + d]);
-                    sums[i] =
-                        _mm256_fmadd_ps(factor, right.load(d, column + i % kVectors * 8), sums[i]);
+                for (int v = 0; v < kVectors; ++v) {
+                    __m256& sum = sums[r * kVectors + v];
+                    sum = in_order(_mm256_fmadd_ps(factor, line[v], sum));
                 }
             }
-            SAMOVAR_UNROLL
-            for (int i = 0; i < kRows * kVectors; ++i)
-                results.store(i / kVectors, column + i % kVectors * 8, sums[i]);
         }
+        SAMOVAR_UNROLL
+        for (int i = 0; i < kRows * kVectors; ++i)
+            out.store(i / kVectors, column + i % kVectors * 8, sums[i]);
+    }
+}
+
+template <int kMostRows, bool kAccumulate, typename Right>
+void multiply(int rows, Floats left, int depth, const Right& right, int width, Floats out) {
+    for_rows<kMostRows>(rows, [&]<int kRows>(int first) {
+        multiply_rows<kRows, kAccumulate>(left.from(first), depth, right, width, out.from(first));
     });
 }
 
-// Dot products along each key, two keys at a time, whose lanes are summed for eight keys at once.
-template <typename Cache>
-void score_directly(int rows, Floats queries, const Cache k, const Cache v, Floats scores) {
-    for_rows<4>(rows, [=]<int kRows>(int first) {
-        for (int eight = 0; eight < kTileKeys; eight += 8) {
-            __m256 lanes[kRows][8];
-            SAMOVAR_NO_UNROLL
-            for (int key = eight; key < eight + 8; key += 2) {
-                for (int i = 0; first == 0 && i < 2; ++i) k.prefetch(key + i), v.prefetch(key + i);
-                __m256 sums[2 * kRows] = {};
-                for (int block = 0; block < k.width / Cache::kBlock; ++block) {
-                    SAMOVAR_UNROLL
-                    for (int at = 0; at < Cache::kBlock; at += 8) {
-                        SAMOVAR_UNROLL
-                        for (int i = 0; i < 2 * kRows; ++i) {
-                            sums[i] = _mm256_fmadd_ps(
-                                queries.load(first + i / 2, block * Cache::kBlock + at),
-                                k.load(key + i % 2, block, at), sums[i]);
-                        }
-                    }
-                }
+// Dot products along each key, two keys at a time. Their lanes are summed for eight keys at once.
+template <int kRows, typename Cache>
+void score_rows(const Floats queries, const Cache k, const Floats scores) {
+    __m256 lanes[kRows][kTileKeys];
+    for (int key = 0; key < kTileKeys; key += 2) {
+        __m256 sums[kRows][2] = {};
+        for (int column = 0; column < k.width; column += Cache::kBlock) {
+            k.prefetch(key, column);
+            k.prefetch(key + 1, column);
+            SAMOVAR_UNROLL
+            for (int half = 0; half < Cache::kBlock; half += 16) {
+                __m256 keys[2][2];
+                k.template load_run<2>(key, column + half, keys[0]);
+                k.template load_run<2>(key + 1, column + half, keys[1]);
                 SAMOVAR_UNROLL
-                for (int i = 0; i < 2 * kRows; ++i) lanes[i / 2][key - eight + i % 2] = sums[i];
+                for (int i = 0; i < 2 * kRows; ++i) {
+                    const int r = i % kRows, v = i / kRows;
+                    const __m256 query = in_order(queries.load(r, column + half + 8 * v));
+                    sums[r][0] = in_order(_mm256_fmadd_ps(query, keys[0][v], sums[r][0]));
+                    sums[r][1] = in_order(_mm256_fmadd_ps(query, keys[1][v], sums[r][1]));
+                }
             }
-            for (int r = 0; r < kRows; ++r) scores.store(first + r, eight, totals(lanes[r]));
         }
-    });
+        SAMOVAR_UNROLL
+        for (int i = 0; i < 2 * kRows; ++i) lanes[i / 2][key + i % 2] = sums[i / 2][i % 2];
+    }
+    for (int r = 0; r < kRows; ++r) {
+        for (int key = 0; key < kTileKeys; key += 8) scores.store(r, key, totals(lanes[r] + key));
+    }
 }
 
 // Gives [width][kTileKeys].
@@ -162,7 +185,9 @@ void attend_to(const AttentionTile& tile) {
 
     const bool whole = !~tile.visible && k.width % kPadFloats == 0 && v.width % kPadFloats == 0;
     if (whole && tile.rows <= kDirectRows) {
-        score_directly(tile.rows, queries, k, v, scores);
+        for_rows<4>(tile.rows, [&]<int kRows>(int first) {
+            score_rows<kRows>(queries.from(first), k, scores.from(first));
+        });
         scores_to_weights(tile, kTileKeys, scores.data);
         return multiply<4, true>(tile.rows, scores, kTileKeys, v, v.width, outputs);
     }

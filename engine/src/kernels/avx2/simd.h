@@ -35,9 +35,9 @@ SAMOVAR_INLINE __m128i load8(const void* from) {
 }
 
 // The address may lie past the end of the data.
+template <auto kLevel = _MM_HINT_T0>
 SAMOVAR_INLINE void prefetch_at(const char* base, size_t offset) {
-    _mm_prefetch(reinterpret_cast<const char*>(reinterpret_cast<uintptr_t>(base) + offset),
-                 _MM_HINT_T0);
+    _mm_prefetch(reinterpret_cast<const char*>(reinterpret_cast<uintptr_t>(base) + offset), kLevel);
 }
 
 // Four bytes, in every lane. The float instruction needs no vector unit.
@@ -57,7 +57,8 @@ SAMOVAR_INLINE __m256 half_everywhere(const void* from) {
 
 // Makes the compiler finish this value here. Left alone, it starts every product of a sum at once,
 // runs out of registers, and halves the speed.
-SAMOVAR_INLINE __m256i in_order(__m256i value) {
+template <typename Vector>
+SAMOVAR_INLINE Vector in_order(Vector value) {
 #ifndef _MSC_VER
     asm volatile("" : "+x"(value));
 #endif
@@ -91,8 +92,22 @@ SAMOVAR_INLINE float largest(__m256 values) {
 
 // Lane r gets the sum of vector r.
 SAMOVAR_INLINE __m256 totals(const __m256* v) {
-    const __m256 low = _mm256_hadd_ps(_mm256_hadd_ps(v[0], v[1]), _mm256_hadd_ps(v[2], v[3]));
-    const __m256 high = _mm256_hadd_ps(_mm256_hadd_ps(v[4], v[5]), _mm256_hadd_ps(v[6], v[7]));
+    // A blend and a shuffle cost less than the two shuffles of a horizontal add.
+    __m256 pairs[4], fours[2];
+    SAMOVAR_UNROLL
+    for (int i = 0; i < 4; ++i) {
+        const __m256 a = v[i / 2 * 4 + i % 2], b = v[i / 2 * 4 + i % 2 + 2];
+        pairs[i] = _mm256_add_ps(_mm256_blend_ps(a, b, 0xCC),
+                                 _mm256_shuffle_ps(a, b, _MM_SHUFFLE(1, 0, 3, 2)));
+    }
+    SAMOVAR_UNROLL
+    for (int i = 0; i < 2; ++i) {
+        const __m256 a = pairs[2 * i], b = pairs[2 * i + 1];
+        const __m256 crossed =
+            _mm256_permute_ps(_mm256_blend_ps(b, a, 0xAA), _MM_SHUFFLE(2, 3, 0, 1));
+        fours[i] = _mm256_add_ps(_mm256_blend_ps(a, b, 0xAA), crossed);
+    }
+    const __m256 low = fours[0], high = fours[1];
     return _mm256_add_ps(_mm256_blend_ps(low, high, 0xF0), _mm256_permute2f128_ps(low, high, 0x21));
 }
 
