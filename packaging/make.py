@@ -129,7 +129,7 @@ def for_windows(frozen: Path) -> None:
 
 if __name__ == "__main__":
     os.umask(0o022)  # the package's files are for every user
-    DIST.mkdir(exist_ok=True)
+    fresh(DIST)
     {"darwin": for_macos, "win32": for_windows}.get(sys.platform, for_linux)(freeze())
     for made in sorted(DIST.iterdir()):
         print(f"{made.relative_to(ROOT)}: {made.stat().st_size / 1e6:.0f} MB")
