@@ -18,13 +18,16 @@ from samovar.paths import Home
 from workloads import WORKLOADS
 
 TOKENS = 160
-ON, WITH_DRAFT, OFF, PLAIN_SERVER = "default", "with the draft", "off", "none"
+ON, WITH_DRAFT, OFF = "default", "with the draft", "off"
+# Its lookups wait for matches of 12 and 24 tokens by default, so one is also given shorter ones.
+SHORT_LOOKUP = "ngram-simple --spec-ngram-simple-size-n 3 --spec-ngram-simple-size-m 8"
+SERVER_KINDS = ["none", "ngram-simple", "ngram-mod", SHORT_LOOKUP, "draft-simple"]
 TEMPERATURES = {"greedy": 0.0, "sampled": 0.8}  # the second is the default on both sides
 
 
 def server_speed(arguments: argparse.Namespace, kind: str, text: str, sampling: Sampling) -> float:
     """A new server each time, since some of its lookups remember earlier replies."""
-    options = ["-np", 1, "-c", 2048, "-t", CORES, "--spec-type", kind]
+    options = ["-np", 1, "-c", 2048, "-t", CORES, "--spec-type", *kind.split()]
     options += ["-md", arguments.draft] if kind.startswith("draft") else []
     with serving(arguments.tools, arguments.model, options, arguments.device) as server:
         request = {"messages": [{"role": "user", "content": text}], "max_tokens": TOKENS}
@@ -49,8 +52,7 @@ def main() -> None:
     parser.add_argument("--device", default="cpu", help="names from `samovar devices`")
     parser.add_argument("--prompts", type=int, default=5, help="of each workload")
     parser.add_argument("--repeats", type=int, default=3, help="of each of Samovar's replies")
-    kinds = [PLAIN_SERVER, "ngram-simple", "ngram-mod", "draft-simple"]
-    parser.add_argument("--server", nargs="*", default=kinds, help="values for its --spec-type")
+    parser.add_argument("--server", nargs="*", default=SERVER_KINDS, help="its --spec-type")
     arguments = parser.parse_args()
     ours = {ON: (), OFF: ("speculation=off",), WITH_DRAFT: (f"draft={arguments.draft.absolute()}",)}
     setup = ChatSetup(str(arguments.model.absolute()))

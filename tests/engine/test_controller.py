@@ -39,7 +39,7 @@ class World(Guesser):
         """Against one token for each step."""
         started, at = self.now, begin
         self.read = begin  # it has read the prompt in idle time
-        self.speculator.begin_reply(self.text[:begin])
+        self.speculator.begin_reply(self.text[:begin], greedy=True)
         while at < end:
             self.speculator.learn(self.text[at])
             at += 1

@@ -23,10 +23,11 @@ def drafts_for(home: Home, model: LocalModel) -> list[LocalModel]:
 
 
 def shares_vocabulary(home: Home, draft: LocalModel, model: LocalModel) -> bool:
-    counts = [each.header.entries[_TOKENS].value for each in (draft, model)]
-    if abs(counts[0] - counts[1]) > _MOST_EXTRA_TOKENS or _marks(draft.header) != _marks(
-        model.header
-    ):
+    entries = [each.header.entries[_TOKENS] for each in (draft, model)]
+    counts = [entry.value for entry in entries if entry.type == "array"]
+    if len(counts) < 2 or max(counts) - min(counts) > _MOST_EXTRA_TOKENS:
+        return False
+    if _marks(draft.header) != _marks(model.header):
         return False
 
     def compare() -> bool:

@@ -66,11 +66,8 @@ def choose_site(
     if devices and (setback := setbacks.get(attempt.key)):
         share, why = setback.share, setback.describe()
     if settings.devices and why:
-        report(
-            Remark(
-                f"{why} The model runs {'on what is left' if devices and share else 'on the CPU'}."
-            )
-        )
+        where = "what is left" if devices and share else "the CPU"
+        report(Remark(f"{why} The model runs on {where}."))
     if not devices or not share:
         report(Trying(None))
         return Site(why=why)

@@ -111,7 +111,7 @@ class ReplyWriter:
         self._reader.save(prompt.before_reply)
 
         started = reported = time.monotonic()
-        stepper = Stepper(live, self._loaded.speculator)
+        stepper = Stepper(live, self._loaded.speculator, greedy=sampling.temperature == 0)
         finish: Finish | None = Finish.COMPLETE
         while going_on:
             if control.cancelled:

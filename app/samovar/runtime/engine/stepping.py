@@ -13,7 +13,7 @@ class Stepper:
     the logits after it are there already. So the sampler sees just what it would without guesses.
     """
 
-    def __init__(self, live: LiveState, speculator: Speculator | None) -> None:
+    def __init__(self, live: LiveState, speculator: Speculator | None, greedy: bool) -> None:
         self.tokens = list(live.tokens)
         self.drafted = self.accepted = 0
         self._live = live
@@ -23,7 +23,7 @@ class Stepper:
         self._index = 0
         self._before_guessing: tuple[bytes, int] | None = None
         if speculator:
-            speculator.begin_reply(self.tokens)
+            speculator.begin_reply(self.tokens, greedy)
 
     def advance(self, token: int, room: int) -> int:
         """Gives the place in the last batch of the logits after `token`.

@@ -23,11 +23,13 @@ class Speculator:
         self._guessers = guessers
         self._vocabulary = vocabulary
         self._lookup = Lookup(())
-        self._lookup_odds = Odds(PRIOR_CHANCES)
+        # Sampling repeats itself far less than greedy decoding does.
+        self._odds_if_greedy = {greedy: Odds(PRIOR_CHANCES) for greedy in (False, True)}
+        self._lookup_odds = self._odds_if_greedy[False]
         self._untested: deque[tuple[Guesser, int, int]] = deque()  # with a token and its kind
 
-    def begin_reply(self, prompt: Sequence[int]) -> None:
-        self._lookup = Lookup(prompt)
+    def begin_reply(self, prompt: Sequence[int], greedy: bool) -> None:
+        self._lookup, self._lookup_odds = Lookup(prompt), self._odds_if_greedy[greedy]
         self._untested.clear()
         for guesser in self._guessers:
             guesser.begin_reply()
