@@ -7,9 +7,13 @@ set(CMAKE_INTERPROCEDURAL_OPTIMIZATION OFF)
 find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
 find_package(pybind11 CONFIG REQUIRED)
 
-execute_process(COMMAND "${Python_EXECUTABLE}" "${CMAKE_CURRENT_SOURCE_DIR}/llama_cpp/build.py"
-                OUTPUT_VARIABLE llama_dir OUTPUT_STRIP_TRAILING_WHITESPACE
-                COMMAND_ERROR_IS_FATAL ANY)
+set(SAMOVAR_LLAMA "" CACHE PATH "A folder that llama_cpp/build.py has made, to use as it is")
+set(llama_dir "${SAMOVAR_LLAMA}")
+if(NOT llama_dir)
+    execute_process(COMMAND "${Python_EXECUTABLE}" "${CMAKE_CURRENT_SOURCE_DIR}/llama_cpp/build.py"
+                    OUTPUT_VARIABLE llama_dir OUTPUT_STRIP_TRAILING_WHITESPACE
+                    COMMAND_ERROR_IS_FATAL ANY)
+endif()
 cmake_path(GET llama_dir FILENAME llama_build)
 string(REGEX MATCH "[0-9]+\\.[0-9]+\\.[0-9]+" llama_pin "${llama_build}")
 
@@ -44,7 +48,7 @@ target_include_directories(_engine SYSTEM PRIVATE "${llama_dir}/include"
 find_path(llama_lib NAMES cmake PATHS "${llama_dir}/lib" "${llama_dir}/lib64"
           NO_DEFAULT_PATH NO_CACHE REQUIRED)
 target_link_directories(_engine PRIVATE "${llama_lib}")
-target_link_libraries(_engine PRIVATE llama-common llama ggml ggml-base)
+target_link_libraries(_engine PRIVATE llama-common mtmd llama ggml ggml-base)
 if(MSVC)
     target_compile_options(_engine PRIVATE /utf-8 /bigobj)
     target_compile_definitions(_engine PRIVATE NOMINMAX)
@@ -63,7 +67,7 @@ if(APPLE)
     list(FILTER libraries INCLUDE REGEX "/[^./]+\\.[0-9]+\\.dylib$")
 elseif(WIN32)
     file(GLOB libraries "${llama_dir}/bin/*.dll")
-    list(FILTER libraries INCLUDE REGEX "/(llama[^/]*|ggml|ggml-base)\\.dll$")
+    list(FILTER libraries INCLUDE REGEX "/(llama[^/]*|mtmd|ggml|ggml-base)\\.dll$")
 else()
     # Unlike RUNPATH, RPATH also serves the libraries' own dependencies.
     set_target_properties(_engine PROPERTIES INSTALL_RPATH "$ORIGIN")

@@ -19,6 +19,7 @@ import vulkan_toolchain
 PACKAGE = "llama-cpp-python==0.3.38"
 HOOK = Path(__file__).resolve().with_name("headers.cmake")
 FLAGS = ["-DLLAMA_OPENSSL=OFF", "-DGGML_RPC=ON", "-DLLAVA_BUILD=OFF"]
+MTMD_FLAGS = ["-DLLAMA_BUILD_MTMD=ON", "-DMTMD_VIDEO=OFF"]  # the tools have it anyway
 # Back ends are loaded at run time, so that one build starts on any CPU, with or without a driver.
 APP_FLAGS = ["-DGGML_NATIVE=OFF", "-DGGML_BACKEND_DL=ON", "-DGGML_CPU_ALL_VARIANTS=ON"]
 # The peer of the benchmarks is compiled for this very CPU, which is llama.cpp at its best.
@@ -135,7 +136,7 @@ def main() -> None:
     parser.add_argument("--tools", action="store_true", help="llama.cpp's programs, for benchmarks")
     parser.add_argument("--cpu", action="store_true", help="leave Vulkan out")
     arguments = parser.parse_args()
-    flags = FLAGS + (TOOL_FLAGS if arguments.tools else APP_FLAGS)
+    flags = FLAGS + (TOOL_FLAGS if arguments.tools else APP_FLAGS + MTMD_FLAGS)
     # On macOS, llama.cpp turns Metal on by itself.
     folder = None if arguments.cpu or sys.platform == "darwin" else with_vulkan(flags)
     print((folder or without_vulkan(flags)).as_posix())

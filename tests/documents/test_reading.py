@@ -14,7 +14,7 @@ from samovar.children import command_for
 from samovar.cli import main
 from samovar.conversation.parts import Document
 from samovar.documents.limits import LARGEST_TEXT_FILE
-from samovar.documents.reading import DocumentError, DocumentReading, read_document
+from samovar.documents.reading import DocumentError, DocumentReading, read_attachments
 from support.documents import paragraph, saying, write_pdf, write_word
 from support.tiny_models import write_endless_model
 
@@ -35,7 +35,7 @@ from support.tiny_models import write_endless_model
 def test_refusals_name_the_file_and_the_cause(tmp_path, name, content, cause):
     (tmp_path / name).write_bytes(content)
     with pytest.raises(DocumentError, match=f"^{name} .*{cause}"):
-        read_document(tmp_path / name)
+        read_attachments(tmp_path / name)
 
 
 def test_what_is_too_large_or_no_document_is_refused_unread(tmp_path):
@@ -51,13 +51,13 @@ def test_what_is_too_large_or_no_document_is_refused_unread(tmp_path):
     }
     for name, cause in causes.items():
         with pytest.raises(DocumentError, match=cause):
-            read_document(tmp_path / name)
+            read_attachments(tmp_path / name)
 
 
 def test_a_name_is_one_line_and_never_an_option(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "-c\nb.txt").write_text("cafe\u0301")
-    assert read_document("-c\nb.txt") == Document("-c b.txt", "café")
+    assert read_attachments("-c\nb.txt") == (Document("-c b.txt", "café"),)
 
 
 @pytest.fixture
@@ -88,7 +88,7 @@ def test_a_crash_is_one_line(tmp_path, monkeypatch):
     crash = [sys.executable, "-c", "raise SystemExit(9)"]
     monkeypatch.setattr("samovar.documents.reading.command_for", lambda _: crash)
     with pytest.raises(DocumentError, match=r"^a\.pdf is damaged or needs too much memory"):
-        read_document(tmp_path / "a.pdf")
+        read_attachments(tmp_path / "a.pdf")
 
 
 def test_read_prints_what_ask_attaches(home, tmp_path, capsys, monkeypatch):

@@ -14,7 +14,7 @@ from samovar.chats.portable import Library, PortableChat
 from samovar.chats.records import StoredMessage
 from samovar.chats.store import ChatStore
 from samovar.conversation.messages import Message, Role
-from samovar.conversation.parts import ToolCall, ToolResult
+from samovar.conversation.parts import Document, ToolCall, ToolResult
 from samovar.conversation.replies import Finish
 from samovar.errors import SamovarError
 from samovar.files import replacing
@@ -106,7 +106,7 @@ def _section(message: StoredMessage) -> str:
         blocks = ["## Tools"]
         for result in results:
             blocks += [f"Result of {escaped(result.name)}:", fenced(result.text.rstrip())]
-    for attachment in message.attachments:
+    for attachment in message.all(Document):
         blocks.append(f"Attached: {escaped(attachment.name)}")
         blocks.append(fenced(attachment.text.rstrip()))
     if message.reasoning:

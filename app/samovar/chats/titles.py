@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from samovar.conversation.parts import Document
+from samovar.conversation.parts import Attachment
 from samovar.text import one_line
 
 UNTITLED = "New chat"
@@ -11,7 +11,7 @@ _LONGEST = 60
 _MARKUP = re.compile(r"^\s*(?:```.*|~~~.*|(?:#{1,6}|[>*-])\s+)")
 
 
-def first_line_title(text: str, attachments: Sequence[Document] = ()) -> str:
+def first_line_title(text: str, attachments: Sequence[Attachment] = ()) -> str:
     lines = [*text.lstrip()[:2000].splitlines(), *(a.name for a in attachments)]
     titles = (one_line(_MARKUP.sub("", line)) for line in lines)
     title = next(filter(None, titles), UNTITLED)

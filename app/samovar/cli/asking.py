@@ -23,7 +23,7 @@ from samovar.conversation.parts import ToolCall, ToolResult
 from samovar.conversation.replies import ReplyStats
 from samovar.conversation.tools import arguments_of
 from samovar.conversation.view import cut_of, departures
-from samovar.documents.reading import read_document
+from samovar.documents.reading import read_attachments
 from samovar.errors import SamovarError
 from samovar.inference.events import Notice, Progress, ReplyGrew, Stage, ViewCut
 from samovar.models.resolve import default_model, resolve
@@ -64,7 +64,7 @@ def _request(arguments: argparse.Namespace, stores: Stores, worker: Worker) -> T
     text = "" if arguments.regenerate else _message(arguments.text)
     flags = {"temperature": arguments.temperature, "max_tokens": arguments.max_tokens}
     chosen = chat_options([*arguments.set, *(f"{k}={v}" for k, v in flags.items() if v)])
-    documents = tuple(map(read_document, arguments.attach))
+    documents = tuple(each for path in arguments.attach for each in read_attachments(path))
     allowed = named_tools(stores.home, worker, arguments.allow) if arguments.allow else ()
 
     saved = stores.setup_of(arguments.chat or ChatSetup())

@@ -5,6 +5,7 @@ import re
 import sys
 from typing import Any
 
+from samovar.conversation.parts import Document
 from samovar.paths import Home
 
 
@@ -15,9 +16,9 @@ def add_commands(subparsers: "argparse._SubParsersAction[Any]") -> None:
 
 
 def _run(arguments: argparse.Namespace, home: Home) -> None:
-    from samovar.documents.reading import read_document
+    from samovar.documents.reading import read_attachments
 
-    text = read_document(arguments.file).text
+    text = "\n\n".join(a.text for a in read_attachments(arguments.file) if isinstance(a, Document))
     if sys.stdout.isatty():
         text = re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "", text)
     print(text, end="" if text.endswith("\n") else "\n")

@@ -5,7 +5,16 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import Self, TypeVar
 
-from samovar.conversation.parts import Document, Part, Reasoning, Text, ToolResult, parts_of
+from samovar.conversation.parts import (
+    Attachment,
+    Document,
+    Image,
+    Part,
+    Reasoning,
+    Text,
+    ToolResult,
+    parts_of,
+)
 
 _P = TypeVar("_P", bound=Part)
 
@@ -50,8 +59,8 @@ class Message:
         return "".join([part.text for part in self.parts if isinstance(part, Reasoning)])
 
     @property
-    def attachments(self) -> tuple[Document, ...]:
-        return self.all(Document)
+    def attachments(self) -> tuple[Attachment, ...]:
+        return tuple(part for part in self.parts if isinstance(part, Document | Image))
 
     @property
     def is_question(self) -> bool:

@@ -23,7 +23,7 @@ class Document:
 @dataclass(frozen=True)
 class Image:
     name: str
-    data: bytes
+    data: bytes  # a PNG or JPEG: upright, opaque, and with nothing but its pixels
 
 
 @dataclass(frozen=True)
@@ -40,6 +40,7 @@ class ToolResult:
     text: str
 
 
+Attachment = Document | Image
 Part = Text | Reasoning | Document | Image | ToolCall | ToolResult
 
 

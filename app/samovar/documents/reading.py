@@ -5,7 +5,7 @@ import threading
 from pathlib import Path
 
 from samovar.children import CREATION_FLAGS, cause_of_death, command_for
-from samovar.conversation.parts import Document
+from samovar.conversation.parts import Attachment, Document
 from samovar.errors import SamovarError
 from samovar.text import one_line
 
@@ -24,7 +24,7 @@ class DocumentReading:
         self._child: subprocess.Popen[bytes] | None = None
         self._cancelled = False
 
-    def result(self) -> Document:
+    def result(self) -> tuple[Attachment, ...]:
         with self._start() as child:
             assert child.stdout
             try:
@@ -38,7 +38,7 @@ class DocumentReading:
             raise DocumentError(f"{self.name} is damaged or needs too much memory: {cause}.")
         if not answer.startswith(b"+"):
             raise DocumentError(f"{self.name} {answer[1:].decode()}.")
-        return Document(self.name, answer[1:].decode())
+        return (Document(self.name, answer[1:].decode()),)
 
     def cancel(self) -> None:
         with self._lock:
@@ -66,5 +66,5 @@ class DocumentReading:
             return self._child
 
 
-def read_document(path: Path | str) -> Document:
+def read_attachments(path: Path | str) -> tuple[Attachment, ...]:
     return DocumentReading(path).result()

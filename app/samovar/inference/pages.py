@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from samovar import _engine
 from samovar.conversation.messages import Message, Role
-from samovar.conversation.parts import ToolCall, ToolResult, parts_of
+from samovar.conversation.parts import Document, ToolCall, ToolResult, parts_of
 from samovar.conversation.setup import ReplySetup, Tool
 from samovar.inference.markers import Markers
 from samovar.inference.template import Template, Turn
@@ -28,7 +28,9 @@ class Page(NamedTuple):
 
 def content_of(message: Message) -> str:
     # Documents go first, so that typing a question after them leaves their state valid.
-    documents = (f'<document name="{a.name}">\n{a.text}\n</document>' for a in message.attachments)
+    documents = (
+        f'<document name="{a.name}">\n{a.text}\n</document>' for a in message.all(Document)
+    )
     return "\n\n".join([*documents, message.text] if message.text else documents)
 
 

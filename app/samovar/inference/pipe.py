@@ -4,6 +4,7 @@ import pickle
 from collections.abc import Iterator
 from typing import IO, Any
 
+from samovar.conversation.parts import Document
 from samovar.inference.protocol import Order, PrepareJob, Report
 
 
@@ -11,7 +12,7 @@ def _lasting(message: object) -> list[object]:
     """The large things in a job that the next is likely to have too."""
     if not isinstance(message, PrepareJob):
         return []
-    documents = message.unsent.attachments if message.unsent else ()
+    documents = message.unsent.all(Document) if message.unsent else ()
     return [message.conversation, *(document.text for document in documents)]
 
 

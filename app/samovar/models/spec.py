@@ -18,6 +18,7 @@ class ModelSettings:
     kernels: bool = True  # ours where the CPU has them, or else llama.cpp's alone
     speculation: bool = True
     draft: str | None = None  # a model's path or name
+    projector: str | None = None  # an mmproj file's path, in place of the one found beside it
     devices: tuple[str, ...] = ()  # by name; with none, the best GPU if there is one
     split: str | None = None  # one of SPLITS
     proportions: tuple[float, ...] = ()  # for each of `devices`; with none, by free memory
@@ -30,6 +31,7 @@ class ModelSpec:
     settings: ModelSettings = ModelSettings()
     draft: "ModelSpec | None" = None
     no_draft: str = ""  # why the draft that the settings name is not used
+    projector: str | None = None  # the path of the mmproj file with which it sees
 
     @property
     def path(self) -> str:

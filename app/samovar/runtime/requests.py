@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from samovar.chats.records import ChatSetup
 from samovar.chats.store import ChatStore
 from samovar.conversation.messages import Message
-from samovar.conversation.parts import Document
+from samovar.conversation.parts import Attachment
 from samovar.conversation.setup import ReplySetup, Sampling
 from samovar.conversation.tools import ServedTool
 from samovar.models.spec import ModelSpec
@@ -41,7 +41,7 @@ class Send:
 
     chat: ChatRef
     text: str
-    attachments: tuple[Document, ...] = ()
+    attachments: tuple[Attachment, ...] = ()
     replaces: int | None = None  # an earlier user message, of which this is a new version
     options: RunOptions = RunOptions()
 
@@ -116,7 +116,7 @@ class Prepare:
 
     chat: ChatRef
     draft: str = ""
-    attachments: tuple[Document, ...] = ()
+    attachments: tuple[Attachment, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -2,10 +2,11 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from dataclasses import replace
 from enum import IntEnum
 
 from samovar.conversation.messages import question
-from samovar.conversation.parts import Document
+from samovar.conversation.parts import Attachment, Document
 from samovar.conversation.tools import ServedTool
 from samovar.errors import ModelError
 from samovar.inference.events import Notice
@@ -91,6 +92,12 @@ class CountTask(Task):
         return CountJob(self.model, self._text)
 
 
+def _as_stored(attachment: Attachment) -> Attachment:
+    if isinstance(attachment, Document):
+        return replace(attachment, name=storable(attachment.name), text=storable(attachment.text))
+    return attachment
+
+
 class PrepareTask(Task):
     priority = Priority.PREPARE
 
@@ -100,8 +107,7 @@ class PrepareTask(Task):
 
     def job(self) -> Job:
         text, attachments = storable(self._request.draft), self._request.attachments
-        documents = tuple(Document(storable(a.name), storable(a.text)) for a in attachments)
-        draft = question(text, documents)
+        draft = question(text, map(_as_stored, attachments))
         conversation = self.stores.conversation(self.chat)
         unsent = draft if draft.parts else None
         return PrepareJob(self.model, conversation, unsent, then_make_room=not unsent)

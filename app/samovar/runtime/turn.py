@@ -4,7 +4,7 @@ import logging
 import time
 from dataclasses import replace
 
-from samovar.conversation.parts import ToolCall
+from samovar.conversation.parts import Document, ToolCall
 from samovar.conversation.replies import Finish, ReplyStats
 from samovar.conversation.tools import ServedTool, by_offered_name
 from samovar.errors import SamovarError
@@ -145,7 +145,9 @@ class TurnTask(Task):
 
 
 def _check_length(request: Send) -> None:
-    length = len(request.text) + sum(len(document.text) for document in request.attachments)
+    length = len(request.text) + sum(
+        len(a.text) for a in request.attachments if isinstance(a, Document)
+    )
     if length > LONGEST_MESSAGE:
         raise SamovarError(
             f"This message has {length:,} characters, and the limit is {LONGEST_MESSAGE:,}."

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import QObject, QTimer, Signal
 from PySide6.QtWidgets import QFileDialog
 
-from samovar.conversation.parts import Document
+from samovar.conversation.parts import Attachment, Document
 from samovar.errors import SamovarError
 from samovar.runtime.requests import CountTokens
 from samovar.text import counted
@@ -95,7 +95,7 @@ class Documents(QObject):
     def _show_text(self, position: int) -> None:
         from samovar.ui.dialogs.document import DocumentDialog
 
-        document = self._drafts.current.attachments[position]
+        document = self._drafts.current.all(Document)[position]
         DocumentDialog(document.name, document.text, self._chips.window()).open()
 
     def _move_on(self) -> None:
@@ -111,18 +111,19 @@ class Documents(QObject):
         self._show()
         self.changed.emit()
 
-    def _finish(self, file: _File, outcome: Document | SamovarError) -> None:
+    def _finish(self, file: _File, outcome: tuple[Attachment, ...] | SamovarError) -> None:
         if file not in self._files:
             return
         self._files.remove(file)
         if isinstance(outcome, SamovarError):
             self._background.failed.emit(outcome)
         else:
-            self._drafts.attach(file.draft, outcome)
+            for attachment in outcome:
+                self._drafts.attach(file.draft, attachment)
         self._move_on()
 
     def _show(self) -> None:
-        model, attachments = self._conversation.setup.model, self._drafts.current.attachments
+        model, attachments = self._conversation.setup.model, self._drafts.current.all(Document)
         known = self._tokens
         self._tokens = {(model, a): known.get((model, a)) for a in attachments}
         for entry in self._tokens.keys() - known.keys():

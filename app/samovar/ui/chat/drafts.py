@@ -8,7 +8,7 @@ from PySide6.QtCore import QObject, QSignalBlocker, QTimer, Signal
 from samovar.chats.drafts import NO_DRAFT
 from samovar.chats.store import ChatStore
 from samovar.conversation.messages import Message, question
-from samovar.conversation.parts import Document
+from samovar.conversation.parts import Attachment
 from samovar.errors import SamovarError
 from samovar.runtime.events import Event, Failed, TurnBegan
 from samovar.runtime.requests import Send
@@ -74,7 +74,7 @@ class Drafts(QObject):
         self._set(self.key, NO_DRAFT)
         return draft
 
-    def attach(self, key: str | None, attachment: Document) -> None:
+    def attach(self, key: str | None, attachment: Attachment) -> None:
         self._set(key, _joined(self._of(key), question("", [attachment])))
 
     def detach(self, position: int) -> None:

@@ -9,7 +9,7 @@ from PySide6.QtCore import QObject, Signal
 from samovar.chats.records import Chat, ChatSetup, StoredMessage
 from samovar.chats.store import ChatStore
 from samovar.conversation.messages import Role
-from samovar.conversation.parts import Document
+from samovar.conversation.parts import Attachment
 from samovar.inference.events import ContextUse, ModelReady, Resumed
 from samovar.runtime.events import Event, TurnAdvanced, TurnBegan, TurnEnded
 from samovar.runtime.requests import ChatRef, Continue, Decide, Regenerate, Send, Turn
@@ -123,7 +123,7 @@ class OpenChat(QObject):
 
     # Turns
 
-    def send(self, text: str, attachments: tuple[Document, ...]) -> None:
+    def send(self, text: str, attachments: tuple[Attachment, ...]) -> None:
         self._start(Send(self.ref, text, attachments))
         if not self.chat:
             self._new_setup = ChatSetup()

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QWidget
 
 from samovar.chats.records import StoredMessage
 from samovar.conversation.messages import Role
-from samovar.conversation.parts import ToolCall, ToolResult
+from samovar.conversation.parts import Document, ToolCall, ToolResult
 from samovar.ui.theme import styled
 from samovar.ui.transcript.attachments import Attachments
 from samovar.ui.transcript.calls import CallCard
@@ -58,7 +58,7 @@ class MessageRow(QWidget):
         self._documents: Attachments | None = None
         self.calls: list[CallCard] = []
         if message.attachments:
-            self._documents = Attachments(self, tools, message.attachments)
+            self._documents = Attachments(self, tools, message.all(Document))
             self._watch(self._documents)
         self.body = Passage(self, tools, Voice.USER if self._mine else Voice.REPLY)
         self.body.text.setAccessibleName("Your message" if self._mine else "Reply")
