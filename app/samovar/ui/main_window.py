@@ -18,7 +18,7 @@ from samovar.ui.chat.controller import ChatController
 from samovar.ui.chat.open_chat import Branch, OpenChat
 from samovar.ui.chat.page import ChatPage
 from samovar.ui.chat.turns import Turns
-from samovar.ui.composer.editor import local_files
+from samovar.ui.composer.clipboard import has_attachments
 from samovar.ui.menus import Menus
 from samovar.ui.panes import Panes
 from samovar.ui.preferences import ZOOM_STEPS, WindowPreferences
@@ -215,14 +215,14 @@ class MainWindow(QMainWindow):
         super().changeEvent(event)
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
-        if local_files(event.mimeData()):
+        if has_attachments(event.mimeData()):
             event.setDropAction(Qt.DropAction.CopyAction)  # after a move, the source deletes them
             event.accept()
 
     def dropEvent(self, event: QDropEvent) -> None:
         event.setDropAction(Qt.DropAction.CopyAction)
         event.accept()
-        self.chat.take_files(local_files(event.mimeData()))
+        self.page.composer.editor.insertFromMimeData(event.mimeData())
         self.focus_composer()
 
     def closeEvent(self, event: QCloseEvent) -> None:

@@ -1,11 +1,11 @@
 """The composer's text field."""
 
-from pathlib import Path
-
 from PySide6.QtCore import QMimeData, Qt, Signal
 from PySide6.QtGui import (
+    QDragEnterEvent,
     QFont,
     QGuiApplication,
+    QImage,
     QInputMethodEvent,
     QKeyEvent,
     QResizeEvent,
@@ -13,21 +13,21 @@ from PySide6.QtGui import (
 )
 from PySide6.QtWidgets import QPlainTextEdit
 
+from samovar.ui.composer.clipboard import LONG_PASTE, has_attachments, local_files, picture
 from samovar.ui.theme import styled
 
 _MOST_LINES = 10
 _TEXT_SCALE = 1.1
-
-
-def local_files(data: QMimeData) -> list[Path]:
-    return [Path(url.toLocalFile()) for url in data.urls() if url.isLocalFile()]
+_PASTE_AS_TEXT = Qt.Modifier.CTRL | Qt.Modifier.SHIFT | Qt.Key.Key_V
 
 
 class MessageEditor(QPlainTextEdit):
     """Grows with its text. Enter submits, and Shift+Enter starts a new line."""
 
     submitted = Signal()
-    files_given = Signal(list)  # dropped or pasted paths
+    files_given = Signal(list)  # dropped or pasted paths, of folders too
+    picture_given = Signal(QImage)
+    long_text_given = Signal(str)  # in place of pasting it
     edit_last_requested = Signal()
 
     def __init__(self) -> None:
@@ -69,6 +69,9 @@ class MessageEditor(QPlainTextEdit):
                 self.submitted.emit()
         elif event.key() == Qt.Key.Key_Up and self.document().isEmpty() and not self._composing:
             self.edit_last_requested.emit()
+        elif event.keyCombination() == _PASTE_AS_TEXT:
+            self.insertPlainText(QGuiApplication.clipboard().text())
+            self.ensureCursorVisible()
         else:
             super().keyPressEvent(event)
 
@@ -81,13 +84,23 @@ class MessageEditor(QPlainTextEdit):
             self.inputMethodEvent(commit)
 
     def canInsertFromMimeData(self, source: QMimeData) -> bool:
-        return bool(local_files(source)) or super().canInsertFromMimeData(source)
+        return has_attachments(source) or super().canInsertFromMimeData(source)
 
     def insertFromMimeData(self, source: QMimeData) -> None:
         if files := local_files(source):
             self.files_given.emit(files)
+        elif not (image := picture(source)).isNull():
+            self.picture_given.emit(image)
+        elif len(text := source.text()) >= LONG_PASTE and text.strip():
+            self.long_text_given.emit(text)
         else:
             super().insertFromMimeData(source)
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        if has_attachments(event.mimeData()):
+            event.ignore()  # the window takes them
+        else:
+            super().dragEnterEvent(event)
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         super().resizeEvent(event)
