@@ -7,7 +7,19 @@ from samovar.chats.backup import back_up_if_due
 from samovar.chats.soundness import check
 from samovar.chats.store import ChatStore
 from samovar.conversation.messages import Message, Role
-from samovar.conversation.parts import Document, Image, Reasoning, Text, ToolCall, ToolResult
+from samovar.conversation.parts import (
+    Coverage,
+    Document,
+    Excerpts,
+    Image,
+    LeftOut,
+    Place,
+    Reasoning,
+    Source,
+    Text,
+    ToolCall,
+    ToolResult,
+)
 
 EVERY_KIND = Message(
     Role.ASSISTANT,
@@ -39,6 +51,14 @@ def test_every_kind_of_part_is_kept_in_order_with_large_ones_stored_once(home, s
         assert other.drafts.get(chats[0]) == draft
         with other.database.reading() as db:
             assert db.execute("SELECT count(*) FROM blobs").fetchone() == (3,)
+
+
+def test_a_document_keeps_its_places_and_a_reply_its_sources(store):
+    places = (Place(0, 1, 0, "Brewing", "a/b.pdf"), Place(4, slide=2))
+    folder = Document("notes", "tea leaves", places, (LeftOut("c.bin", "is a binary file"),))
+    excerpts = Excerpts((Coverage("notes", 10, 3),), (Source("notes", "page 1", 1, "tea"),))
+    store.messages.add(chat := talk(store), None, Message(Role.ASSISTANT, (folder, excerpts)))
+    assert store.messages.branch(chat)[0].parts == (folder, excerpts)
 
 
 @pytest.mark.parametrize("is_streaming", [False, True])

@@ -6,10 +6,24 @@ migration: `text` and `name` are searched, and `blob` is the hash of a blob that
 
 import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import asdict
 from typing import Any
 
 from samovar.chats.decoding import decodes
-from samovar.conversation.parts import Document, Image, Part, Reasoning, Text, ToolCall, ToolResult
+from samovar.conversation.parts import (
+    Coverage,
+    Document,
+    Excerpts,
+    Image,
+    LeftOut,
+    Part,
+    Place,
+    Reasoning,
+    Source,
+    Text,
+    ToolCall,
+    ToolResult,
+)
 from samovar.errors import SamovarError
 from samovar.text import storable
 
@@ -23,6 +37,7 @@ _TYPES: dict[str, Any] = {
     "reasoning": Reasoning,
     "document": Document,
     "image": Image,
+    "excerpts": Excerpts,
     "tool_call": ToolCall,
     "tool_result": ToolResult,
 }
@@ -33,10 +48,16 @@ _SHORT_RESULT = 8192  # characters; a blob takes two pages however little it hol
 
 def compose(parts: Iterable[Part], put: PutBlob) -> list[StoredPart]:
     def stored(part: Part) -> StoredPart:
+        if isinstance(part, Excerpts):
+            return {"type": _NAMES[Excerpts], **asdict(part)}
         fields = {k: storable(v) if isinstance(v, str) else v for k, v in vars(part).items()}
         is_short = isinstance(part, ToolResult) and len(part.text) < _SHORT_RESULT
         if not is_short and (large := _IN_A_BLOB.get(type(part))):
             fields["blob"] = put(fields.pop(large))
+        if isinstance(part, Document):
+            del fields["places"], fields["left_out"]
+            if part.places or part.left_out:
+                fields["outline"] = {"blob": put(_outline(part))}
         return {"type": _NAMES[type(part)], **fields}
 
     return list(map(stored, parts))
@@ -50,9 +71,22 @@ def take_apart(parts: Sequence[StoredPart], get: GetBlob) -> tuple[Part, ...]:
         if "blob" in fields:
             large, data = _IN_A_BLOB[kind], get(fields.pop("blob"))
             fields[large] = data.decode() if large == "text" else data
+        if "outline" in fields and (outline := get(fields.pop("outline")["blob"])):
+            places, left_out = decode(outline)
+            fields["places"] = tuple(Place(*row) for row in places)
+            fields["left_out"] = tuple(LeftOut(*row) for row in left_out)
+        if kind is Excerpts:
+            fields["coverage"] = tuple(Coverage(**each) for each in fields["coverage"])
+            fields["sources"] = tuple(Source(**each) for each in fields["sources"])
         return kind(**fields)
 
     return tuple(typed({**part}) for part in parts)
+
+
+def _outline(document: Document) -> bytes:
+    """A blob of its own, since thousands of places would be written with each save of a draft."""
+    places = [(p.start, p.page, p.slide, p.heading, p.file) for p in document.places]
+    return encode([places, [(each.file, each.reason) for each in document.left_out]])
 
 
 def searchable(parts: Sequence[StoredPart]) -> list[str]:
