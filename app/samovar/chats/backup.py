@@ -89,6 +89,8 @@ def restore(home: Home) -> Restored:
 
 
 def _is_due(store: ChatStore) -> bool:
+    if store.database.is_in_memory:
+        return False
     when = backup_time(store.home)
     if when is not None:
         return abs(time.time() - when) >= _DAY  # a clock that was set back must not stop backups

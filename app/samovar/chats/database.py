@@ -69,6 +69,8 @@ class _Connection(sqlite3.Connection):
 class Database:
     """One connection, for the thread that made it."""
 
+    is_in_memory = False
+
     def __init__(self, path: Path, on_convert: Callable[[], object] | None = None) -> None:
         self.path = path
         self._on_convert = on_convert
@@ -157,13 +159,28 @@ class Database:
             raise ValueError("The chat store is closed.")
         if self._connection is None:
             with explained(self.path):
-                self._connection = _open(self.path, self._on_convert)
+                self._connection = self._open()
         return self._connection
+
+    def _open(self) -> sqlite3.Connection:
+        return _open(self.path, self._on_convert)
 
     def _disconnect(self) -> None:
         if self._connection:
             self._connection.close()
             self._connection = None
+
+
+class MemoryDatabase(Database):
+    """It has no file, and is gone once closed."""
+
+    is_in_memory = True
+
+    def __init__(self) -> None:
+        super().__init__(Path(os.devnull, "chats.db"))  # where no file can be
+
+    def _open(self) -> sqlite3.Connection:
+        return _open_in_memory(self.path)
 
 
 @contextmanager
@@ -290,7 +307,13 @@ def _open_without_room(path: Path) -> sqlite3.Connection:
             connection.close()
             raise
         connection.close()
-    empty = sqlite3.connect(":memory:", isolation_level=None)
+    return _open_in_memory(path)
+
+
+def _open_in_memory(path: Path) -> sqlite3.Connection:
+    empty = sqlite3.connect(":memory:", isolation_level=None, factory=_Connection)
+    empty.execute("PRAGMA temp_store = MEMORY")  # or sorts and savepoints could spill into files
+    configure(empty)
     _migrate(empty, path)
     return empty
 

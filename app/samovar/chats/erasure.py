@@ -1,11 +1,11 @@
-"""Clearing the text of deleted chats out of every file, and giving their room back."""
+"""Clearing deleted chats and exchanges out of every file, and giving their room back."""
 
 import os
 from collections.abc import Iterable
 from contextlib import closing, suppress
 from sqlite3 import Connection
 
-from samovar.chats import catalog, copies, damaged, drafts, schema, slots, soundness
+from samovar.chats import catalog, copies, damaged, drafts, exchanges, schema, slots, soundness
 from samovar.chats.database import (
     DamagedDatabaseError,
     Database,
@@ -22,12 +22,14 @@ _LEAST_WORTH_RECLAIMING = 1 << 20
 
 def finish(database: Database) -> None:
     """Every step can be repeated, so an erasure that was broken off is simply run again."""
-    if not _begun(database):
+    if database.is_in_memory or not _begun(database):
         return
     with copies.locked(database.path):
         if not (begun := _begun(database)):
             return
         with database.writing() as db:
+            for erasure in begun:  # a restore may have brought an exchange back from the backup
+                exchanges.delete_marked(db, erasure)
             _rewrite_small_tables(db)
             damaged.note_erasure(database, began=min(begun.values()))
         copies.remove_leftovers(database.path)
@@ -37,7 +39,7 @@ def finish(database: Database) -> None:
         [(busy, _, _)] = database.maintain("PRAGMA wal_checkpoint(TRUNCATE)")
         if busy:
             raise SamovarError(
-                "The chat is deleted, but its text stays on disk for now:"
+                "It is deleted, but its text stays on disk for now:"
                 f" another program is reading {database.path}."
             )
         with database.writing() as db:
@@ -69,7 +71,7 @@ def _begun(database: Database) -> dict[str, float]:
         return dict(db.execute("SELECT id, issued FROM issued_ids WHERE erasure = 'begun'"))
 
 
-def _erase_from_backup(database: Database, chat_ids: Iterable[str]) -> bool:
+def _erase_from_backup(database: Database, erasures: Iterable[str]) -> bool:
     """False if the backup is damaged or of an older format, and so has to be made again."""
     path = backup_path(database.path)
     made = path.stat()
@@ -81,8 +83,9 @@ def _erase_from_backup(database: Database, chat_ids: Iterable[str]) -> bool:
                 return False
             configure(db)
             db.execute("BEGIN IMMEDIATE")
-            for chat_id in chat_ids:
-                catalog.delete(db, chat_id)
+            for erasure in erasures:
+                catalog.delete(db, erasure)
+                exchanges.delete_marked(db, erasure)
             # What was a draft then may have been sent to one of these chats since.
             for chat_id, _ in set(db.execute("SELECT chat_id, parts FROM drafts")) - current:
                 drafts.write_parts(db, chat_id, [])

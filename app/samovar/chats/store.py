@@ -7,19 +7,24 @@ nothing: DiskFullError for a full disk, DamagedDatabaseError for a damaged file.
 import time
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager
+from dataclasses import replace
 
-from samovar.chats import catalog, erasure, search
+from samovar.chats import catalog, erasure, exchanges, search, tree
 from samovar.chats.catalog import ChatSummary
-from samovar.chats.database import Database
+from samovar.chats.database import Database, MemoryDatabase
 from samovar.chats.drafts import StoredDrafts
+from samovar.chats.exchanges import DeletedExchange
 from samovar.chats.messages import StoredMessages
 from samovar.chats.personas import StoredPersonas
 from samovar.chats.preferences import StoredPreferences
 from samovar.chats.records import Chat, ChatSetup
+from samovar.conversation.parts import ToolCall
 from samovar.paths import Home
 from samovar.text import one_line, storable
 
-__all__ = ["ChatStore", "ChatSummary"]
+__all__ = ["ChatStore", "ChatSummary", "DeletedExchange"]
+
+_FORK = " (fork)"
 
 
 class ChatStore(AbstractContextManager["ChatStore"]):
@@ -28,10 +33,15 @@ class ChatStore(AbstractContextManager["ChatStore"]):
     For the thread that made it. Any number of stores and processes may share a home.
     """
 
-    def __init__(self, home: Home, on_convert: Callable[[], object] | None = None) -> None:
-        """`on_convert` is called before a file of an older format is converted, which is slow."""
+    def __init__(
+        self, home: Home, on_convert: Callable[[], object] | None = None, *, in_memory: bool = False
+    ) -> None:
+        """`on_convert` is called before a file of an older format is converted, which is slow.
+
+        A store `in_memory` starts empty, is shared with no other, and writes to no file.
+        """
         self.home = home
-        self.database = Database(home.database, on_convert)
+        self.database = MemoryDatabase() if in_memory else Database(home.database, on_convert)
         self.messages = StoredMessages(self.database)
         self.drafts = StoredDrafts(self.database)
         self.personas = StoredPersonas(self.database)
@@ -51,6 +61,23 @@ class ChatStore(AbstractContextManager["ChatStore"]):
         now = time.time()
         with self.database.writing() as db:
             return catalog.insert(db, Chat("", title, setup, now, now))
+
+    def fork(self, message_id: int) -> Chat:
+        """A new chat with the branch up to this message. Its prompt is the same, to the token."""
+        now = time.time()
+        with self.database.writing() as db:
+            old = catalog.read(db, tree.place(db, message_id)[0])
+            branch = tree.branch(db, old.id, message_id)
+            if branch[-1].all(ToolCall):  # no call is left without its result
+                later = tree.branch(db, old.id, tree.latest_leaf(db, old.id, message_id))
+                branch += tuple(m for m in later[len(branch) :][:1] if not m.is_question)
+            title = old.title.removesuffix(_FORK) + _FORK
+            new = catalog.insert(db, Chat("", title, old.setup, now, now, folder=old.folder))
+            leaf_id = None
+            for message in branch:
+                leaf_id = tree.insert(db, new.id, replace(message, parent_id=leaf_id))
+            catalog.update(db, new.id, leaf_id=leaf_id, title_is_final=True)
+            return catalog.read(db, new.id)
 
     def chat(self, chat_id: str) -> Chat:
         with self.database.reading() as db:
@@ -153,6 +180,23 @@ class ChatStore(AbstractContextManager["ChatStore"]):
             for chat_id in chat_ids:
                 catalog.delete(db, storable(chat_id))
         self.finish_erasures()
+
+    def delete_exchange(self, message_id: int) -> DeletedExchange:
+        """Deletes the question that this message is or answers, with its replies and tool steps.
+
+        What followed stays. The caller holds the chat's lock, and then calls `finish_erasures`,
+        which clears the text from every file; `restore_exchange` works after that too.
+        """
+        with self.database.writing() as db:
+            deleted = exchanges.delete(db, message_id)
+            catalog.update(db, deleted.chat_id, updated=time.time())
+            return deleted
+
+    def restore_exchange(self, deleted: DeletedExchange) -> None:
+        """Undoes a deletion. Several are undone from the last to the first."""
+        with self.database.writing() as db:
+            exchanges.restore(db, deleted)
+            catalog.update(db, deleted.chat_id, updated=time.time())
 
     def finish_erasures(self) -> None:
         """Completes what a kill or a full disk broke off. It is free when there is nothing."""

@@ -27,6 +27,11 @@ def place(db: Connection, message_id: int) -> tuple[str, int | None]:
     raise SamovarError("That message has been deleted.")
 
 
+def key_of(db: Connection, message_id: int) -> str:
+    [(key,)] = db.execute("SELECT key FROM messages WHERE id = ?", (message_id,))
+    return str(key)
+
+
 def require_in_chat(db: Connection, chat_id: str, message_id: int | None) -> None:
     if message_id is not None and place(db, message_id)[0] != chat_id:
         raise SamovarError(f"That message is not part of chat {chat_id}.")
@@ -45,6 +50,11 @@ def insert(db: Connection, chat_id: str, message: StoredMessage, key: str = "") 
     return message_id
 
 
+def insert_as_is(db: Connection, chat_id: str, message: StoredMessage, key: str) -> None:
+    """Stores a message under the id that it has."""
+    insert_record(db, rows.record_of(message, chat_id, key, partial(blobs.put, db)))
+
+
 def insert_record(db: Connection, record: rows.Record) -> None:
     """Stores a message under the id that it has. Its blobs must be there."""
     db.execute("INSERT INTO messages VALUES (:id, :chat, :parent, :key)", record)
@@ -56,6 +66,9 @@ def rewrite(db: Connection, message: StoredMessage) -> None:
     message = replace(message, created=old["created"])
     _write(db, rows.record_of(message, old["chat"], old["key"], partial(blobs.put, db)))
     db.execute("DELETE FROM growth WHERE message_id = ?", (message.id,))
+    if message.parent_id != old["parent"]:
+        move = "UPDATE messages SET parent_id = ? WHERE id = ?"
+        db.execute(move, (message.parent_id, message.id))
 
 
 def delete(db: Connection, chat_id: str, message_ids: list[int]) -> None:
