@@ -4,10 +4,10 @@ from itertools import groupby
 import pypdf
 import pytest
 
-from samovar.documents.extraction import text_of
 from samovar.documents.limits import Refusal
 from samovar.documents.pdf import lines
 from support.documents import LOGO, PICTURE, saying, write_pdf
+from support.reading import answer_for, text_of
 
 LABELS = saying("Name:", y=150) + saying("Age:", y=120) + saying("Member", x=40, y=90)
 
@@ -100,11 +100,23 @@ def test_little_text_and_a_picture_is_not_a_scan(tmp_path):
     assert slide == "Tea\n[Page 1 has an image that was not read.]"
 
 
-def test_a_scanned_page_is_marked_and_a_scanned_file_refused(tmp_path):
-    text = pdf_text(tmp_path, saying("One"), PICTURE, "", saying("Four"))
-    assert text == "One\n\n[Page 2 has an image that was not read.]\n\nFour"
-    with pytest.raises(Refusal, match="is a scanned PDF"):
-        pdf_text(tmp_path, PICTURE, "", PICTURE + saying("Page 2", y=8, size=9))
+def test_scanned_pages_become_pictures(tmp_path):
+    def read(*contents):
+        answer = answer_for(write_pdf(tmp_path / "a.pdf", *contents))
+        return answer.document and answer.document.text, [each.name for each in answer.pictures]
+
+    stamped = PICTURE + saying("Page 2", y=8, size=9)
+    assert read(PICTURE, "", stamped) == (None, ["a.pdf, page 1", "a.pdf, page 3"])
+    text = "One\n\n[Page 2 is a scan, and is attached as a picture.]\n\nFour"
+    assert read(saying("One"), PICTURE, "", saying("Four")) == (text, ["a.pdf, page 2"])
+    with pytest.raises(Refusal, match="scanned PDF of 21 pages, and the limit is 20"):
+        read(*[PICTURE] * 21)
+
+
+def test_a_cover_is_only_marked(tmp_path):
+    answer = answer_for(write_pdf(tmp_path / "a.pdf", PICTURE, *[saying("Tea")] * 5))
+    assert answer.document.text.startswith("[Page 1 has an image that was not read.]\n\nTea")
+    assert not answer.pictures
 
 
 def test_a_drawing_is_marked_without_a_search_for_pictures(tmp_path, monkeypatch):

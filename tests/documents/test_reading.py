@@ -1,3 +1,4 @@
+import io
 import json
 import os
 import random
@@ -15,6 +16,7 @@ from samovar.cli import main
 from samovar.conversation.parts import Document
 from samovar.documents.limits import LARGEST_TEXT_FILE
 from samovar.documents.reading import DocumentError, DocumentReading, read_attachments
+from samovar.documents.wire import Request, send
 from support.documents import paragraph, saying, write_pdf, write_word
 from support.tiny_models import write_endless_model
 
@@ -23,7 +25,11 @@ from support.tiny_models import write_endless_model
     ("name", "content", "cause"),
     [
         ("noise.txt", random.Random(0).randbytes(4000), "binary file"),
-        ("photo.png", b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR" + bytes(40), "binary file"),
+        (
+            "photo.png",
+            b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR" + bytes(40),
+            "damaged or incomplete picture",
+        ),
         ("old.doc", b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1", "old or password-protected"),
         ("half.pdf", b"%PDF-1.7\n1 0 obj", "damaged"),
         ("half.docx", b"PK\3\4", "damaged"),
@@ -71,7 +77,7 @@ def test_cancelling_kills_the_child(slow_file):
         result = pool.submit(reading.result)
         found = []
         while not found and not result.done():
-            found = [c for c in psutil.Process().children() if str(slow_file) in c.cmdline()]
+            found = [c for c in psutil.Process().children() if "samovar.documents" in c.cmdline()]
         reading.cancel()
         with pytest.raises(DocumentError, match="was not read"):
             result.result()
@@ -79,8 +85,10 @@ def test_cancelling_kills_the_child(slow_file):
 
 
 def test_the_child_ends_with_its_parent(slow_file):
-    command = [*command_for("samovar.documents"), slow_file]
-    child = subprocess.run(command, input=b"", capture_output=True)
+    request = io.BytesIO()
+    send(request, Request("slow.docx", bytes(slow_file)))
+    command = command_for("samovar.documents")
+    child = subprocess.run(command, input=request.getvalue(), capture_output=True)
     assert (child.returncode, child.stdout) == (1, b"")
 
 

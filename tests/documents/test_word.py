@@ -1,10 +1,10 @@
 import docx
 import pytest
 
-from samovar.documents.extraction import text_of
 from samovar.documents.limits import Refusal
 from samovar.documents.word.numerals import numeral
 from support.documents import paragraph, run, setting, write_word
+from support.reading import text_of
 
 UP, DOWN = setting("vertAlign", "superscript"), setting("vertAlign", "subscript")
 

@@ -1,24 +1,36 @@
 """`samovar read`: the text that a model would be given for a file."""
 
 import argparse
+import io
 import re
 import sys
 from typing import Any
 
-from samovar.conversation.parts import Document
+from samovar.conversation.parts import Document, Image
 from samovar.paths import Home
 
 
 def add_commands(subparsers: "argparse._SubParsersAction[Any]") -> None:
     parser = subparsers.add_parser("read", help="print the text that a model is given for a file")
-    parser.add_argument("file", metavar="FILE", help="text, code, a PDF or a Word document")
+    parser.add_argument("file", metavar="FILE", help="a document, a picture or a folder")
     parser.set_defaults(run=_run)
 
 
 def _run(arguments: argparse.Namespace, home: Home) -> None:
     from samovar.documents.reading import read_attachments
 
-    text = "\n\n".join(a.text for a in read_attachments(arguments.file) if isinstance(a, Document))
+    text = "\n\n".join(
+        part.text if isinstance(part, Document) else _described(part)
+        for part in read_attachments(arguments.file)
+    )
     if sys.stdout.isatty():
         text = re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "", text)
     print(text, end="" if text.endswith("\n") else "\n")
+
+
+def _described(picture: Image) -> str:
+    import PIL.Image
+
+    with PIL.Image.open(io.BytesIO(picture.data)) as opened:
+        size = f"{opened.width} × {opened.height} pixels"
+    return f"[{picture.name} is given as a picture of {size}, to a model that can see.]"

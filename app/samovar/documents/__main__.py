@@ -1,24 +1,32 @@
-"""The child that reads one file. It prints + and the text, or - and why there is none."""
+"""The child that reads files, one request after another, until its standard input closes."""
 
 import gc
 import os
 import sys
 import threading
-from pathlib import Path
+from queue import SimpleQueue
+from typing import BinaryIO
 
-from samovar.documents.extraction import text_of
-from samovar.documents.limits import MOST_MEMORY, Refusal
+from samovar.documents.extraction import answer_to
+from samovar.documents.limits import MOST_MEMORY
+from samovar.documents.wire import Request, receive, send
 
 
-def _end_with_parent() -> None:
-    def wait() -> None:
-        os.read(pipe, 1)
+def _take_pipes() -> tuple[BinaryIO, BinaryIO]:
+    """Parsers print warnings, and on Windows one can hang if it loads while input is being read."""
+    pipes = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    nowhere = os.open(os.devnull, os.O_RDWR)
+    os.dup2(nowhere, 0)
+    os.dup2(nowhere, 1)
+    return pipes
+
+
+def _listen(pipe: BinaryIO, requests: SimpleQueue[Request]) -> None:
+    try:
+        while request := receive(pipe, Request):
+            requests.put(request)
+    finally:
         os._exit(1)
-
-    # On Windows, a library that is loaded while standard input is being read can hang.
-    pipe = os.dup(0)
-    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    threading.Thread(target=wait, daemon=True).start()
 
 
 def _limit_memory() -> None:
@@ -33,15 +41,14 @@ def _limit_memory() -> None:
 
 def main() -> None:
     gc.disable()  # it would walk a large document's tree again and again, and find nothing
-    _end_with_parent()
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"  # should a parser load NumPy: each reserves memory
+    incoming, outgoing = _take_pipes()
+    requests: SimpleQueue[Request] = SimpleQueue()
+    threading.Thread(target=_listen, args=(incoming, requests), daemon=True).start()
     _limit_memory()
-    try:
-        answer = "+" + text_of(Path(sys.argv[1]))
-    except Refusal as refusal:
-        answer = f"-{refusal}"
-    with open(1, "wb") as output:  # a windowed app has no sys.stdout
-        output.write(answer.encode())
-    os._exit(0)
+    while True:
+        send(outgoing, answer_to(requests.get()))
+        gc.collect(0)
 
 
 if __name__ == "__main__":

@@ -6,6 +6,10 @@ LARGEST_DOCUMENT = 100 << 20  # also what a Word file's markup may unpack to
 MOST_PAGES = 5_000
 MOST_TAGS = 5_000_000
 MOST_MEMORY = 1536 << 20
+LARGEST_PICTURE = 50 << 20
+MOST_PIXELS = 120_000_000
+KEPT_PIXELS, KEPT_SIDE = 25_000_000, 16_384  # a larger picture is scaled down
+MOST_SCANNED_PAGES = 20
 
 
 class Refusal(Exception):
@@ -15,3 +19,8 @@ class Refusal(Exception):
 def check_length(characters: int) -> None:
     if characters > MOST_CHARACTERS:
         raise Refusal(f"has more text than the limit of {MOST_CHARACTERS:,} characters")
+
+
+def check_size(size: int, limit: int) -> None:
+    if size > limit:
+        raise Refusal(f"is {size / 2**20:,.1f} MB, and the limit is {limit >> 20} MB")

@@ -1,70 +1,156 @@
-"""Reads a file in a child process, since a parser can crash, or take minutes over one page."""
+"""Reads files in a child process, since a parser can crash, or take minutes over one page."""
 
+import hashlib
+import os
 import subprocess
 import threading
+from contextlib import closing, suppress
 from pathlib import Path
 
 from samovar.children import CREATION_FLAGS, cause_of_death, command_for
-from samovar.conversation.parts import Attachment, Document
+from samovar.conversation.parts import Attachment, Image
+from samovar.documents.limits import LARGEST_DOCUMENT, LARGEST_PICTURE, Refusal, check_size
+from samovar.documents.signatures import NOT_A_PICTURE, picture_format
+from samovar.documents.wire import Answer, Request, receive, send
 from samovar.errors import SamovarError
 from samovar.text import one_line
+
+_REMEMBERED_BYTES = 64 << 20
 
 
 class DocumentError(SamovarError):
     """A file cannot be read. The message names it."""
 
 
-class DocumentReading:
-    """One thread waits in `result`, and any other may `cancel`."""
+class _Child:
+    """Starts when it is first asked, and again after a crash. Any thread may `stop` it."""
 
-    def __init__(self, path: Path | str) -> None:
-        self._path = Path(path)
-        self.name = one_line(self._path.name or str(path))
+    def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._child: subprocess.Popen[bytes] | None = None
-        self._cancelled = False
+        self._process: subprocess.Popen[bytes] | None = None
+        self._stopped = False
 
-    def result(self) -> tuple[Attachment, ...]:
-        with self._start() as child:
-            assert child.stdout
-            try:
-                answer = child.stdout.read()
-                child.wait()
-            finally:
-                child.kill()
+    def ask(self, request: Request) -> Answer:
+        """Raises Refusal."""
+        process, answer = self._running(), None
+        assert process.stdin and process.stdout
+        try:
+            with suppress(OSError):  # it died, which its status will say
+                send(process.stdin, request)
+            answer = receive(process.stdout, Answer)
+            if not answer:
+                process.wait()
+        finally:
+            if not answer:
+                self.close()
         self._check_wanted()
-        if child.returncode:
-            cause = cause_of_death(child.returncode, "")
-            raise DocumentError(f"{self.name} is damaged or needs too much memory: {cause}.")
-        if not answer.startswith(b"+"):
-            raise DocumentError(f"{self.name} {answer[1:].decode()}.")
-        return (Document(self.name, answer[1:].decode()),)
+        if not answer:
+            cause = cause_of_death(process.returncode, "")
+            raise Refusal(f"is damaged or needs too much memory: {cause}")
+        if answer.refusal:
+            raise Refusal(answer.refusal)
+        return answer
 
-    def cancel(self) -> None:
+    def stop(self) -> None:
         with self._lock:
-            self._cancelled = True
-            if self._child:
-                self._child.kill()
+            self._stopped = True
+            if self._process:
+                self._process.kill()
+
+    def close(self) -> None:
+        with self._lock:
+            process, self._process = self._process, None
+        if process:
+            with suppress(OSError), process:  # what was not sent cannot be flushed
+                process.kill()
 
     def _check_wanted(self) -> None:
-        if self._cancelled:
-            raise DocumentError(f"{self.name} was not read.")
+        if self._stopped:
+            raise Refusal("was not read")
 
-    def _start(self) -> subprocess.Popen[bytes]:
+    def _running(self) -> subprocess.Popen[bytes]:
+        if self._process and self._process.poll() is not None:
+            self.close()
         with self._lock:
             self._check_wanted()
             try:
-                self._child = subprocess.Popen(
-                    [*command_for("samovar.documents"), str(self._path)],
+                self._process = self._process or subprocess.Popen(
+                    command_for("samovar.documents"),
                     stdin=subprocess.PIPE,  # the child ends when this closes
                     stdout=subprocess.PIPE,
                     stderr=subprocess.DEVNULL,
                     creationflags=CREATION_FLAGS,
                 )
             except OSError as error:
-                raise DocumentError(f"{self.name} cannot be read: {error.strerror}.") from error
-            return self._child
+                raise Refusal(f"cannot be read: {error.strerror}") from error
+            return self._process
 
 
-def read_attachments(path: Path | str) -> tuple[Attachment, ...]:
-    return DocumentReading(path).result()
+class DocumentReading:
+    """One thread waits in `result`, and any other may `cancel`.
+
+    With `data`, those bytes are read and `path` only names them.
+    """
+
+    def __init__(self, path: Path | str, data: bytes | None = None) -> None:
+        if data is None:
+            self.name = one_line(Path(path).name or str(path))
+            self._request = Request(self.name, os.fsencode(path))
+        else:
+            self.name = one_line(str(path))
+            self._request = Request(self.name, data=data)
+        self._child = _Child()
+
+    def result(self) -> tuple[Attachment, ...]:
+        """A document, a picture, or a scanned PDF's text, if it has any, and then its pictures."""
+        try:
+            check_size(len(self._request.data), LARGEST_DOCUMENT)
+            with closing(self._child):
+                answer = self._child.ask(self._request)
+        except Refusal as refusal:
+            raise DocumentError(f"{self.name} {refusal}.") from refusal
+        return (answer.document, *answer.pictures) if answer.document else answer.pictures
+
+    def cancel(self) -> None:
+        self._child.stop()
+
+
+class PictureReader:
+    """Reads many pictures in one child, and remembers the latest. Any thread may call."""
+
+    def __init__(self) -> None:
+        self._child = _Child()
+        self._turn = threading.Lock()
+        self._remembered: dict[bytes, bytes] = {}  # by the original's hash, the oldest first
+        self._size = 0
+
+    def read(self, name: str, data: bytes) -> Image:
+        name = one_line(name)
+        try:
+            check_size(len(data), LARGEST_PICTURE)
+            if not picture_format(data):
+                raise Refusal(NOT_A_PICTURE)
+            return Image(name, self._cleaned(name, data))
+        except Refusal as refusal:
+            raise DocumentError(f"{name} {refusal}.") from refusal
+
+    def close(self) -> None:
+        self._child.stop()
+        with self._turn:
+            self._child.close()
+            self._remembered.clear()
+
+    def _cleaned(self, name: str, data: bytes) -> bytes:
+        key = hashlib.sha256(data).digest()
+        with self._turn:
+            if not (clean := self._remembered.pop(key, None)):
+                clean = self._child.ask(Request(name, data=data)).pictures[0].data
+                self._size += len(clean)
+            while self._size > _REMEMBERED_BYTES and self._remembered:
+                self._size -= len(self._remembered.pop(next(iter(self._remembered))))
+            self._remembered[key] = clean
+            return clean
+
+
+def read_attachments(path: Path | str, data: bytes | None = None) -> tuple[Attachment, ...]:
+    return DocumentReading(path, data).result()

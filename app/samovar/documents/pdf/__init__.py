@@ -1,5 +1,6 @@
 """The text of a PDF, a page at a time, through PDFium."""
 
+import math
 from collections.abc import Iterator
 from contextlib import closing
 from functools import partial
@@ -7,7 +8,13 @@ from functools import partial
 import pypdfium2 as pdfium
 import pypdfium2.raw as raw
 
-from samovar.documents.limits import MOST_PAGES, Refusal
+from samovar.documents.limits import (
+    KEPT_SIDE,
+    MOST_PAGES,
+    MOST_SCANNED_PAGES,
+    Refusal,
+    check_length,
+)
 from samovar.documents.pdf import annotations
 from samovar.documents.pdf.flattened import with_values_at_labels
 from samovar.documents.pdf.lines import Line, lines_of
@@ -16,42 +23,68 @@ _LOCKED = {
     raw.FPDF_ERR_PASSWORD: "needs a password. Save a copy without one",
     raw.FPDF_ERR_SECURITY: "is encrypted for a certain reader or certificate. Save a plain copy",
 }
-_SCAN = "is a scanned PDF: its pages are pictures. Run it through OCR first"
+_SCAN = "is a scanned PDF"
 _NO_LETTERS = "has fonts that do not say which letters they draw. Run it through OCR first"
 _NO_TEXT = "has no text in it"
 _STAMP_CHARACTERS = 60
 _STAMP_POINTS = 14
 _OBJECTS_OF_A_DRAWING = 5000  # no scan has so many
 _MARGIN = 0.12  # of the page's height
+_SHARE_OF_A_SCAN = 0.2  # fewer pages without text are covers and plates
+_SCAN_PIXELS = 2_500_000  # 160 dots an inch on A4
 
 
-def pages(data: bytes) -> Iterator[str]:
-    """One text for each page, empty ones too."""
+def read(data: bytes) -> tuple[list[str], dict[int, bytes]]:
+    """One text for each page, empty ones too, and the scanned pages as pictures, by number."""
     try:
         with closing(pdfium.PdfDocument(data)) as document:
-            yield from _pages(document)
+            return _read(document)
     except pdfium.PdfiumError as error:
         raise Refusal(_LOCKED.get(error.err_code, "is damaged or is not a PDF")) from error
 
 
-def _pages(document: pdfium.PdfDocument) -> Iterator[str]:
+def _read(document: pdfium.PdfDocument) -> tuple[list[str], dict[int, bytes]]:
     if document.get_formtype() == raw.FORMTYPE_XFA_FULL and len(document) == 1:
         # Its one page only asks for another reader.
         raise Refusal("is an XFA form, which only Adobe's programs open. Print it to a new PDF")
     document.init_forms()
     if len(document) > MOST_PAGES:
         raise Refusal(f"has {len(document):,} pages, and the limit is {MOST_PAGES:,}")
-    troubles = []
+    texts, troubles, length = [], [], 0
     for number in range(1, len(document) + 1):
         try:
             with closing(document[number - 1]) as page:
                 text, trouble = _page(page, number)
         except pdfium.PdfiumError:
             text, trouble = f"[Page {number} is damaged and was not read.]", "is damaged"
+        check_length(length := length + len(text))
+        texts.append(text)
         troubles.append(trouble)
-        yield text
+    scans = [number for number, trouble in enumerate(troubles, 1) if trouble == _SCAN]
     if all(troubles):
-        raise Refusal(next((each for each in troubles if each != _NO_TEXT), _NO_TEXT))
+        if not scans:
+            raise Refusal(next((each for each in troubles if each != _NO_TEXT), _NO_TEXT))
+        scans = [number for number, text in enumerate(texts, 1) if text]  # all but blank pages
+        if len(scans) > MOST_SCANNED_PAGES:
+            raise Refusal(
+                f"{_SCAN} of {len(scans):,} pages, and the limit is {MOST_SCANNED_PAGES}. "
+                "Run it through OCR first"
+            )
+        return [], {number: _picture(document, number) for number in scans}
+    if not _SHARE_OF_A_SCAN * len(texts) <= len(scans) <= MOST_SCANNED_PAGES:
+        return texts, {}
+    for number in scans:
+        texts[number - 1] = f"[Page {number} is a scan, and is attached as a picture.]"
+    return texts, {number: _picture(document, number) for number in scans}
+
+
+def _picture(document: pdfium.PdfDocument, number: int) -> bytes:
+    from samovar.documents.pictures import encoded
+
+    with closing(document[number - 1]) as page:
+        width, height = page.get_size()
+        scale = min(math.sqrt(_SCAN_PIXELS / (width * height)), KEPT_SIDE / max(width, height, 1))
+        return encoded(page.render(scale).to_pil(), is_photo=True)
 
 
 def _page(page: pdfium.PdfPage, number: int) -> tuple[str, str]:
