@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,6 +19,7 @@ from samovar.models.library.preferences import (
     load_preferences,
     preferences_path,
 )
+from samovar.models.library.projectors import find_projector, projector_folders, projector_for
 from samovar.models.library.sources import OWN
 from samovar.models.memory.dry_run import require_loading
 from samovar.models.settings.repairs import NeedsAnswer, Repaired, repair
@@ -56,6 +58,8 @@ class Resolver:
     def resolve(self, path: str, assignments: tuple[str, ...] = ()) -> ModelSpec:
         key, spec = self._last or (None, ModelSpec("", (path,)))
         files = [str(preferences_path(self._home)), *spec.files, *(spec.draft or spec).files]
+        files += filter(None, (spec.projector, spec.settings.projector))
+        files += map(str, projector_folders(Path(path)))  # a folder's stamp shows a new file
         now = (path, [os.path.exists(file) and stamp_of(file) for file in files])  # noqa: PTH110
         # An assigned template, or a draft that is missing, rests on files that are not known.
         if now != key or assignments or spec.no_draft:
@@ -72,8 +76,8 @@ def configure(
 ) -> Configured:
     """Its settings and its draft, though it may have questions open. Raises if one is refused."""
     preferences = preferences or load_preferences(home)
-    values = preferences.values_for(model.path) | split_assignments(assignments)
-    repaired = settle(home, model, values)
+    assigned = split_assignments(assignments)
+    repaired = settle(home, model, preferences.values_for(model.path) | assigned)
     settings, draft, no_draft = repaired.settings, None, ""
     if settings.draft and settings.speculation:
         try:
@@ -84,7 +88,16 @@ def configure(
             draft = ModelSpec(small.name, _paths(small), repair(small.header, own).settings)
         except ModelError as error:
             no_draft = f"The draft model is not used. {error}"
-    spec = ModelSpec(model.name, _paths(model), settings, draft, no_draft)
+    try:
+        projector = projector_for(home, model, settings.projector)
+    except ModelError as error:
+        if "projector" in assigned:
+            raise
+        # A saved one that has gone must not keep the model from chatting.
+        projector = find_projector(home, model)
+        repaired = replace(repaired, notes=(*repaired.notes, str(error)))
+    seeing = str(projector) if projector else None
+    spec = ModelSpec(model.name, _paths(model), settings, draft, no_draft, seeing)
     return Configured(model, spec, repaired, preferences)
 
 

@@ -16,8 +16,14 @@ from samovar.text import format_size
 PRE_TOKENIZER = "tokenizer.ggml.pre"
 TEMPLATE = "tokenizer.chat_template"
 
-_VERSION = 2  # raise it whenever the same file would be summed up differently
+_VERSION = 3  # raise it whenever the same file would be summed up differently
 _LONGEST_TEXT = 1 << 18  # some files embed megabytes of tokenizer JSON
+# The first converters of projectors declared the encoder's width, or none. One of these biases
+# ends such a projector.
+_LAST_BIASES = (
+    *("mm.3.bias", "mm.2.bias", "mm.model.mb_block.1.block.2.1.bias", "mm.model.peg.0.bias"),
+    *("resampler.ln_post.bias", "adapter.linear.norm1.bias"),
+)
 
 _T = TypeVar("_T")
 
@@ -33,6 +39,7 @@ class GgufHeader:
     chat_format: str | None = None  # as the vocabulary suggests, where the file has no template
     has_encoders: bool = False  # for images or sound, beside any text model
     has_dense_output: bool = False  # as a model that gives embeddings has
+    projected_width: int | None = None  # of a projector: that of the model that it is for
 
     def get(self, key: str, kind: type[_T]) -> _T | None:
         """The value, unless it is missing or of another kind."""
@@ -87,6 +94,7 @@ def _read(path: Path) -> dict[str, Any]:
         "quantization": _quantization(header, reader),
         "has_encoders": any(each.name.startswith(("v.", "a.", "mm.")) for each in reader.tensors),
         "has_dense_output": any(each.name == "dense.0.weight" for each in reader.tensors),
+        "projected_width": _projected_width(header, reader),
     }
     # Converters that did not know the vocabulary wrote "default", which is just as wrong.
     unnamed = header.get(PRE_TOKENIZER, str) in (None, "", "default")
@@ -100,6 +108,14 @@ def _read(path: Path) -> dict[str, Any]:
         end_token = tokens[end] if end is not None and 0 <= end < len(tokens) else b""
         summary["chat_format"] = recognize_format(set(tokens), end_token)
     return summary
+
+
+def _projected_width(header: GgufHeader, reader: GgufReader) -> int | None:
+    declared = header.get("clip.vision.projection_dim", int)
+    if "clip.has_text_encoder" not in header.entries:
+        return declared
+    sizes = {tensor.name: tensor.elements for tensor in reader.tensors}
+    return next((sizes[name] for name in _LAST_BIASES if name in sizes), declared)
 
 
 def _other_format(start: bytes) -> str:

@@ -12,13 +12,10 @@ from samovar.models.hub.client import Hub, Listing, Reference, RemoteFile
 from samovar.models.hub.companions import companion_marks, is_companion
 from samovar.models.importer.config import require_llama
 from samovar.models.memory.fit import Verdict, rough_verdict
-from samovar.models.naming import SHARD
+from samovar.models.naming import QUANTIZATION, SHARD
 
 CONVERSIONS = {"Q8_0": 34 / 32, "F16": 2.0}  # bytes for each weight
 
-_QUANTIZATION = re.compile(
-    r"(?i)(?<![a-z0-9])(?:UD-)?(?:[IT]?Q\d\w*|B?FP?(?:16|32)|(?:MX|NV)FP4\w*)"
-)
 _SOURCE = re.compile(
     r"(generation_|tokenizer_)?config\.json|tokenizer\.json|special_tokens_map\.json"
     r"|chat_template\.jinja|model(-\d+-of-\d+)?\.safetensors(\.index\.json)?"
@@ -93,7 +90,7 @@ def _gguf_offers(listing: Listing) -> list[Offer]:
         path = files[0].path
         shard = SHARD.fullmatch(path)
         if not shard or int(shard["count"]) == len(files):
-            labels = _QUANTIZATION.findall(path)
+            labels = QUANTIZATION.findall(path)
             label = labels[-1].upper() if labels else PurePosixPath(path).stem
             size = sum(file.size for file in files)
             offers.append(Offer(listing.repo, listing.commit, label, tuple(files), path, size))

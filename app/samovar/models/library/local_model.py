@@ -35,6 +35,11 @@ class LocalModel:
         return self.header.get(f"{self.header.architecture}.context_length", int)
 
     @property
+    def width(self) -> int | None:
+        """How many numbers stand for a token."""
+        return self.header.get(f"{self.header.architecture}.embedding_length", int)
+
+    @property
     def knows_tools(self) -> bool:
         """By the words of its template. Once it is loaded, the engine tries the template out."""
         template = self.header.get(TEMPLATE, str) or ""

@@ -13,6 +13,7 @@ from samovar.models.gguf.header import GgufHeader
 from samovar.models.gguf.templates import FORMATS, template_source
 from samovar.models.library.local_model import LocalModel
 from samovar.models.library.preferences import edit_preferences, load_preferences
+from samovar.models.library.projectors import NO_PROJECTOR, projector_for
 from samovar.models.memory.dry_run import dry_run
 from samovar.models.settings.overrides import SAMPLING, parse_override
 from samovar.models.settings.repairs import Repaired, repair
@@ -31,6 +32,7 @@ _PARSERS: dict[str, Callable[[str], Any]] = {
     "template": lambda text: _template(text),
     "speculation": lambda text: _one_of("speculation", text, ("auto", "off")) == "auto",
     "draft": str,
+    "projector": str,
     "device": parse_device_names,
     "split": lambda text: _one_of("split", text, SPLITS),
     "proportions": lambda text: _proportions(text),
@@ -52,6 +54,9 @@ def split_assignments(assignments: Iterable[str]) -> dict[str, str]:
         values["template"] = _read_template(Path(template).expanduser())
     if os.path.isfile(draft := os.path.expanduser(values.get("draft", ""))):  # noqa: PTH111, PTH113
         values["draft"] = str(Path(draft).absolute())
+    projector = values.get("projector", "")
+    if projector != NO_PROJECTOR and not _is_default("projector", projector):
+        values["projector"] = os.path.abspath(os.path.expanduser(projector))  # noqa: PTH100, PTH111
     return values
 
 
@@ -90,6 +95,8 @@ def _check_combination(home: Home, model: LocalModel, settings: ModelSettings) -
 def save_values(home: Home, model: LocalModel, values: Mapping[str, str]) -> None:
     """Replaces the model's saved settings, unless one is refused. An empty value is the default."""
     settings = settle(home, model, values).settings
+    if settings.projector != saved_values(home, model).get("projector"):
+        projector_for(home, model, settings.projector)
     kept = {key: text for key, text in values.items() if not _is_default(key, text)}
     if "kv_type" in kept:
         kept["kv_type"] = settings.kv_type
