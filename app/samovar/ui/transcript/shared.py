@@ -33,10 +33,12 @@ class RowState(NamedTuple):
 class Requests(QObject):
     """What the reader asks for, from any message."""
 
-    edited = Signal(object, str)  # the StoredMessage, and its new text
+    edited = Signal(object, str)  # the StoredMessage with its new attachments, and its new text
     regenerate = Signal(object)  # a reply's id; None to answer the last question
     go_on = Signal()
     version = Signal(object)  # the id of the sibling to show
+    fork = Signal(object)  # the StoredMessage that a new chat is to end with
+    delete = Signal(object)  # a StoredMessage of the exchange that is to go
     decided = Signal(object, object)  # a call's ticket, and the Consent
 
 
