@@ -47,6 +47,7 @@ class MainWindow(QMainWindow):
         self, home: Home, start_worker: StartWorker, theme: Theme, preferences: WindowPreferences
     ) -> None:
         super().__init__()
+        theme.set_zoom(preferences.zoom)
         self._home = home
         self._theme = theme
         self._preferences = preferences
@@ -88,7 +89,7 @@ class MainWindow(QMainWindow):
     def _join(self) -> None:
         sidebar, page = self.sidebar, self.page
         self.bridge.noticed.connect(page.notices.tell)
-        self.background.converting.connect(partial(page.notices.tell, _CONVERTING))
+        self.background.converting.connect(partial(page.notices.tell, _CONVERTING, lasting=True))
         for button in (sidebar.new_chat, page.header.new_chat):
             button.clicked.connect(self.new_chat)
         sidebar.settings.clicked.connect(self.open_settings)
@@ -181,7 +182,9 @@ class MainWindow(QMainWindow):
 
     def set_zoom(self, zoom: float) -> None:
         self._preferences.set("zoom", str(zoom))
+        self._theme.set_zoom(zoom)
         self.page.set_zoom(zoom)
+        self.panes.fit_text()
 
     def step_zoom(self, step: int) -> None:
         position = ZOOM_STEPS.index(self._preferences.zoom) + step

@@ -14,7 +14,9 @@ from samovar.ui.widgets import button, column, label, row, shortened
 Offer = tuple[str, Callable[[], object]]
 
 _MOST_AT_ONCE = 3
-_BRIEF_MS = 6000
+_BRIEF_MS = 4000
+_GLANCE_MS = 6000
+_MS_PER_CHARACTER = 60
 _LONGEST_TEXT = 600
 
 
@@ -23,6 +25,10 @@ class Banner(QFrame):
         self, text: str, error: bool, offers: Sequence[Offer], dismiss: Callable[[], None]
     ) -> None:
         super().__init__()
+        self.life = QTimer(self)  # it runs unless the banner is a lasting one
+        self.life.timeout.connect(self._expire)
+        self._dismiss = dismiss
+        self._was_missed = False
         styled(self, "error" if error else "banner")
         self._message = message = label(wrap=True)
         self.set_text(text)
@@ -45,6 +51,12 @@ class Banner(QFrame):
         needed = sum(each.sizeHint().width() + 12 for each in self.buttons.values())
         ways = QBoxLayout.Direction
         self._below.setDirection(ways.LeftToRight if needed < self.width() else ways.TopToBottom)
+
+    def _expire(self) -> None:
+        """Not under the pointer, nor before someone who was away has had time to read it."""
+        was_missed, self._was_missed = self._was_missed, not self.isActiveWindow()
+        if not (was_missed or self._was_missed or self.underMouse()):
+            self._dismiss()
 
     def set_text(self, text: str) -> None:
         self.text = text
@@ -71,7 +83,9 @@ class Notices(QWidget):
         *,
         error: bool = False,
         brief: bool = False,
+        lasting: bool | None = None,
     ) -> None:
+        """It fades, or leaves with the chat, unless it is lasting. By default an offer lasts."""
         topic = topic or text
         self.dismiss(topic)
         if len(self.banners) == _MOST_AT_ONCE:
@@ -82,8 +96,9 @@ class Notices(QWidget):
         self.show()
         self.told.emit()
         QAccessible.updateAccessibility(QAccessibleAnnouncementEvent(self, text))
-        if brief:
-            QTimer.singleShot(_BRIEF_MS, banner, lambda: self.dismiss(topic))
+        if not (bool(offers) if lasting is None else lasting):
+            reading = _GLANCE_MS + _MS_PER_CHARACTER * min(len(text), _LONGEST_TEXT // 2)
+            banner.life.start(_BRIEF_MS if brief else reading * (2 if error else 1))
 
     def fail(self, error: SamovarError) -> None:
         self.tell(str(error), error=True)
@@ -91,6 +106,10 @@ class Notices(QWidget):
     def dismiss_read(self) -> None:
         """The user has moved on, so what only told them something can go."""
         for topic in [topic for topic, banner in self.banners.items() if not banner.buttons]:
+            self.dismiss(topic)
+
+    def dismiss_passing(self) -> None:
+        for topic in [topic for topic, banner in self.banners.items() if banner.life.isActive()]:
             self.dismiss(topic)
 
     def dismiss(self, topic: str) -> None:

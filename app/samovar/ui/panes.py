@@ -7,6 +7,7 @@ from PySide6.QtWidgets import QSplitter
 from samovar.ui.chat.page import ChatPage
 from samovar.ui.preferences import WindowPreferences
 from samovar.ui.sidebar.sidebar import Sidebar
+from samovar.ui.theme import scaled
 
 NARROW = 760
 _SIDEBAR_WIDTH = 272
@@ -22,7 +23,8 @@ class Panes(QSplitter):
         self.addWidget(sidebar)
         self.addWidget(page)
         self.setStretchFactor(1, 1)
-        self.setSizes([_SIDEBAR_WIDTH, 3 * _SIDEBAR_WIDTH])
+        self._usual_width = scaled(_SIDEBAR_WIDTH)
+        self.setSizes([self._usual_width, 3 * self._usual_width])
         self.restoreState(preferences.layout("panes"))
         self.setChildrenCollapsible(False)
         self.setHandleWidth(1)
@@ -45,14 +47,26 @@ class Panes(QSplitter):
         if self._is_narrow:
             self._arrange(False)
 
+    def fit_text(self) -> None:
+        """The sidebar keeps its width in letters when the text changes size."""
+        before, self._usual_width = self._usual_width, scaled(_SIDEBAR_WIDTH)
+        width = self._sidebar.width() * self._usual_width // before
+        self.setSizes([width, max(self.width() - width, 1)])
+        if not self._is_narrow:
+            self._preferences.set("panes", self.saveState())
+        self._follow_width()
+
     def minimumSizeHint(self) -> QSize:
         return QSize(self._page.minimumWidth(), super().minimumSizeHint().height())
 
     def resizeEvent(self, event: QResizeEvent) -> None:
-        if (self.width() < NARROW) != self._is_narrow:
+        self._follow_width()
+        super().resizeEvent(event)
+
+    def _follow_width(self) -> None:
+        if (self.width() < NARROW + self._usual_width - _SIDEBAR_WIDTH) != self._is_narrow:
             self._is_narrow = not self._is_narrow
             self._arrange(self._sidebar_is_wanted and not self._is_narrow)
-        super().resizeEvent(event)
 
     @property
     def _sidebar_is_wanted(self) -> bool:

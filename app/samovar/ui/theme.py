@@ -6,13 +6,14 @@ from string import Template
 from typing import Literal, NamedTuple, TypeVar
 
 from PySide6.QtCore import QObject, Qt
-from PySide6.QtGui import QColor, QGuiApplication, QPalette
+from PySide6.QtGui import QColor, QFont, QGuiApplication, QPalette
 from PySide6.QtWidgets import QApplication, QWidget
 
 from samovar.paths import resource
 
 ICON_FOLDER = resource("icons")
 COLUMN_WIDTH = 740  # of the reading column, at a zoom of 1
+_ZOOM, _UNZOOMED_FONT = "zoom", "unzoomedFont"  # properties of the application
 
 Look = Literal[
     "primary",  # button: the one action that a screen is for
@@ -59,6 +60,7 @@ class Colors(NamedTuple):
     strong_border: str
     text: str
     muted: str
+    outline: str  # of an empty box, which nothing else shows: 3:1 against any background
     faint: str  # only for what is disabled or decorative
     accent: str
     accent_hover: str
@@ -84,6 +86,7 @@ LIGHT = Colors(
     strong_border="#d1cabf",
     text="#26221e",
     muted="#6b645b",
+    outline="#857e73",
     faint="#aaa398",
     accent="#ad511c",
     accent_hover="#964415",
@@ -108,6 +111,7 @@ DARK = Colors(
     strong_border="#4b4640",
     text="#ebe6df",
     muted="#a69f95",
+    outline="#968f85",
     faint="#6c665e",
     accent="#e5935a",
     accent_hover="#efa672",
@@ -137,6 +141,18 @@ def colors() -> Colors:
     return DARK if QGuiApplication.palette().window().color().lightness() < 128 else LIGHT
 
 
+def scaled(pixels: int) -> int:
+    """A length that holds text, at the text size in force. Ask again on `QEvent.FontChange`."""
+    app = QGuiApplication.instance()
+    return round(pixels * ((app and app.property(_ZOOM)) or 1))
+
+
+def unzoomed_font() -> QFont:
+    """For what applies the zoom by itself."""
+    app = QGuiApplication.instance()
+    return QFont((app and app.property(_UNZOOMED_FONT)) or QGuiApplication.font())
+
+
 class Theme(QObject):
     """Dresses the application, and keeps it in step with the system. Make it before any widget."""
 
@@ -149,6 +165,7 @@ class Theme(QObject):
         if font.pointSizeF() < 10:
             font.setPointSizeF(10)
             app.setFont(font)
+        app.setProperty(_UNZOOMED_FONT, font)
         self.set_scheme(scheme)
         app.styleHints().colorSchemeChanged.connect(self._follow)
 
@@ -159,6 +176,15 @@ class Theme(QObject):
         hints = self._app.styleHints()
         hints.setColorScheme(forced.get(scheme, Qt.ColorScheme.Unknown))
         self._follow(hints.colorScheme())
+
+    def set_zoom(self, zoom: float) -> None:
+        """The size of all text, in every window."""
+        if zoom != (self._app.property(_ZOOM) or 1):
+            self._app.setProperty(_ZOOM, zoom)
+            font = unzoomed_font()
+            font.setPointSizeF(font.pointSizeF() * zoom)
+            self._app.setFont(font)
+            self._app.setStyleSheet(_style_sheet(colors(), font.pointSizeF()))
 
     def _follow(self, system: Qt.ColorScheme) -> None:
         dark = system is Qt.ColorScheme.Dark
@@ -196,6 +222,8 @@ def _style_sheet(c: Colors, points: float) -> str:
     return Template(Path(__file__).with_name("theme.qss").read_text("utf-8")).substitute(
         c._asdict(),
         controls=(ICON_FOLDER / "controls").as_posix(),
+        box=f"{2 * scaled(7)}px",
+        half_box=f"{scaled(7) + 1}px",
         small=f"{points * 0.9:.1f}pt",
         large=f"{points * 1.15:.1f}pt",
         huge=f"{points * 1.9:.1f}pt",

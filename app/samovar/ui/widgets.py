@@ -8,6 +8,7 @@ from PySide6.QtCore import QRect, QSize, Qt
 from PySide6.QtGui import QPainter, QPaintEvent, QResizeEvent, QTextOption
 from PySide6.QtWidgets import (
     QBoxLayout,
+    QDialogButtonBox,
     QHBoxLayout,
     QInputDialog,
     QLabel,
@@ -19,7 +20,7 @@ from PySide6.QtWidgets import (
 )
 
 from samovar.ui.icons import icon
-from samovar.ui.theme import COLUMN_WIDTH, Look, styled
+from samovar.ui.theme import COLUMN_WIDTH, Look, scaled, styled
 
 GUTTER = 24
 
@@ -88,17 +89,27 @@ def fill(layout: _Box, *parts: LayoutPart, spacing: int, margins: Margins) -> _B
     return layout
 
 
+def size_dialog(dialog: QWidget, width: int, height: int) -> None:
+    """To a size that is given for ordinary text, as far as the screen has room."""
+    room = dialog.screen().availableSize() * 0.92
+    dialog.resize(QSize(scaled(width), scaled(height)).boundedTo(room))
+
+
 def ask_text(
     parent: QWidget, title: str, prompt: str, text: str, answered: Callable[[str], object]
 ) -> None:
     """A blank answer counts as Cancel."""
+    from samovar.ui.dialogs.unsaved import guard_typing
+
     dialog = QInputDialog(parent)
     dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
     dialog.setWindowTitle(title)
     dialog.setLabelText(prompt)
     dialog.setTextValue(text)
     dialog.textValueSelected.connect(lambda answer: answer.strip() and answered(answer.strip()))
-    dialog.resize(400, dialog.sizeHint().height())
+    dialog.resize(scaled(400), dialog.sizeHint().height())
+    if buttons := dialog.findChild(QDialogButtonBox):
+        guard_typing(dialog, buttons.button(QDialogButtonBox.StandardButton.Ok))
     dialog.open()
 
 

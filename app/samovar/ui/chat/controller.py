@@ -141,8 +141,7 @@ class ChatController(QObject):
 
     def _dismiss_notices(self) -> None:
         self._leaving = ""
-        for topic in (_TOPIC, _REFUSAL_TOPIC, _DRAFT_TOPIC, _LEAVING_TOPIC):
-            self._page.notices.dismiss(topic)
+        self._page.notices.dismiss_passing()
 
     def _follow_read_ahead(self, event: Event) -> None:
         if isinstance(event, Failed):
@@ -184,16 +183,17 @@ class ChatController(QObject):
         is_on_show = turn.chat_id == self._conversation.id
         if isinstance(event, TurnBegan):
             self._leaving = ""
-        elif isinstance(event, Notice):
+        elif isinstance(event, Notice) and is_on_show:
             self._page.notices.tell(event.text)
         elif isinstance(event, Failed) and is_on_show:
             by_engine = event.returned and bool(turn.branch)
             self._tell(event, _REFUSAL_TOPIC if by_engine else _TOPIC, user_is_waiting=True)
-        elif isinstance(event, Failed):
+        elif isinstance(event, Failed | Notice):
             chat_id, conversation = turn.chat_id, self._conversation
             show = partial(conversation.open, chat_id) if chat_id else conversation.open_new
-            text = f"In another chat: {event.error}"
-            self._page.notices.tell(text, offers=[("Show", show)], error=True)
+            text = f"In another chat: {event.error if isinstance(event, Failed) else event.text}"
+            error = isinstance(event, Failed)
+            self._page.notices.tell(text, offers=[("Show", show)], error=error, lasting=False)
 
     def _tell(self, failure: Failed, topic: str, *, user_is_waiting: bool) -> None:
         if isinstance(failure.error, ModelError):

@@ -13,7 +13,7 @@ from samovar.ui.chat.welcome import Welcome
 from samovar.ui.composer.composer import Composer
 from samovar.ui.composer.status import StatusLine
 from samovar.ui.notices import Notices
-from samovar.ui.theme import styled
+from samovar.ui.theme import styled, unzoomed_font
 from samovar.ui.transcript import TranscriptView
 from samovar.ui.widgets import CentredColumn, column
 
@@ -25,6 +25,7 @@ class ChatPage(QWidget):
         self.header = ChatHeader()
         self.welcome = Welcome(home)
         self.transcript = TranscriptView()
+        self.transcript.setFont(unzoomed_font())
         self.notices = Notices()
         self.composer = Composer()
         self.status = StatusLine()

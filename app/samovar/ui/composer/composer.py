@@ -11,7 +11,7 @@ from samovar.ui.composer.chips import AttachmentChips
 from samovar.ui.composer.editor import MessageEditor
 from samovar.ui.composer.meter import ContextMeter
 from samovar.ui.icons import Tone, icon, icon_button
-from samovar.ui.theme import styled
+from samovar.ui.theme import scaled, styled
 from samovar.ui.widgets import beside_icon, column, row, shortened
 
 _WIDTH_FOR_WORDS = 540
@@ -88,7 +88,7 @@ class Composer(QFrame):
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         styles = Qt.ToolButtonStyle
-        roomy = self.width() >= _WIDTH_FOR_WORDS
+        roomy = self.width() >= scaled(_WIDTH_FOR_WORDS)
         style = styles.ToolButtonTextBesideIcon if roomy else styles.ToolButtonIconOnly
         for switch in (self.persona, self.tools, self.thinking, self.date):
             switch.setToolButtonStyle(style)

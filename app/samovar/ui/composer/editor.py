@@ -3,7 +3,6 @@
 from PySide6.QtCore import QMimeData, Qt, Signal
 from PySide6.QtGui import (
     QDragEnterEvent,
-    QFont,
     QGuiApplication,
     QImage,
     QInputMethodEvent,
@@ -14,7 +13,7 @@ from PySide6.QtGui import (
 from PySide6.QtWidgets import QPlainTextEdit
 
 from samovar.ui.composer.clipboard import LONG_PASTE, has_attachments, local_files, picture
-from samovar.ui.theme import styled
+from samovar.ui.theme import styled, unzoomed_font
 
 _MOST_LINES = 10
 _TEXT_SCALE = 1.1
@@ -49,7 +48,7 @@ class MessageEditor(QPlainTextEdit):
         self.moveCursor(QTextCursor.MoveOperation.End)
 
     def set_zoom(self, zoom: float) -> None:
-        font = QFont(QGuiApplication.font())
+        font = unzoomed_font()
         font.setPointSizeF(font.pointSizeF() * _TEXT_SCALE * zoom)
         self.setFont(font)
         self._fit()

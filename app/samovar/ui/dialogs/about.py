@@ -16,7 +16,7 @@ from samovar.text import format_size
 from samovar.ui.background import background_for
 from samovar.ui.dialogs.base import Dialog, text_area
 from samovar.ui.icons import app_icon
-from samovar.ui.widgets import button, label, row
+from samovar.ui.widgets import button, label, row, size_dialog
 
 
 class AboutDialog(Dialog):
@@ -36,7 +36,7 @@ class AboutDialog(Dialog):
         self.body.addWidget(label(motto, "caption", wrap=True))
         self.body.addWidget(self.facts, 1, Qt.AlignmentFlag.AlignTop)
         self.add_buttons(row(self.log, licences, None), saves=False)
-        self.resize(520, 360)
+        size_dialog(self, 520, 360)
 
         notices = resource("THIRD-PARTY.txt")  # pip installs each package with its own
         licences.setVisible(notices.exists())
@@ -65,4 +65,4 @@ class TextDialog(Dialog):
         where = label(str(path), "caption", wrap=True)
         where.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         self.add_buttons(self.text, where, saves=False)
-        self.resize(820, 520)
+        size_dialog(self, 820, 520)

@@ -1,10 +1,18 @@
 """What the dialogs have in common."""
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QDialog, QDialogButtonBox, QPlainTextEdit, QVBoxLayout, QWidget
+from PySide6.QtWidgets import (
+    QDialog,
+    QDialogButtonBox,
+    QPlainTextEdit,
+    QScrollArea,
+    QVBoxLayout,
+    QWidget,
+)
 
+from samovar.ui.dialogs.unsaved import guard_typing, has_typed_text
 from samovar.ui.theme import styled
-from samovar.ui.widgets import LayoutPart, fill
+from samovar.ui.widgets import LayoutPart, column, fill
 
 
 class Dialog(QDialog):
@@ -14,16 +22,27 @@ class Dialog(QDialog):
         super().__init__(parent)
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self.setWindowTitle(title)
-        self.body = QVBoxLayout(self)
+        # With large text on a small screen, the body scrolls and the buttons stay within reach.
+        self._page = styled(QScrollArea(widgetResizable=True), "page")
+        self._page.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self._page.setWidget(content := QWidget())
+        self.body = QVBoxLayout(content)
+
+    def has_changes(self) -> bool:
+        """That Esc must not drop unasked."""
+        return has_typed_text(self)
 
     def add_buttons(self, *above: LayoutPart, saves: bool) -> None:
         kinds = QDialogButtonBox.StandardButton
         self.buttons = QDialogButtonBox(kinds.Save | kinds.Cancel if saves else kinds.Close)
         if saves:
             styled(self.buttons.button(kinds.Save), "primary")
+            guard_typing(self, self.buttons.button(kinds.Save), self.has_changes)
         self.buttons.accepted.connect(self.accept)
         self.buttons.rejected.connect(self.reject)
-        fill(self.body, *above, 8, self.buttons, spacing=8, margins=(22, 20, 22, 18))
+        fill(self.body, *above, spacing=8, margins=(22, 20, 22, 4))
+        foot = column(self.buttons, margins=(22, 12, 22, 18))
+        self.setLayout(column((self._page, 1), foot, spacing=0))
 
 
 def text_area(name: str, placeholder: str, text: str = "") -> QPlainTextEdit:

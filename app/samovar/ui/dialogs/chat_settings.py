@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QComboBox, QGridLayout, QLineEdit, QWidget
 from samovar.chats.records import ChatSetup
 from samovar.conversation.setup import SAMPLING_RANGES, WHOLE_SAMPLING, Sampling
 from samovar.ui.dialogs.base import Dialog, text_area
-from samovar.ui.widgets import label
+from samovar.ui.widgets import label, size_dialog
 
 _ESCAPES = {"\\": "\\\\", "\n": "\\n", "\r": "\\r", "\t": "\\t"}
 
@@ -97,7 +97,7 @@ class ChatSettingsDialog(Dialog):
         sampling = (label("Sampling", "section"), grid)
         stops = (label("Stop strings", "section"), self.stops)
         self.add_buttons(*system, 8, *sampling, 8, *stops, self.problem, saves=True)
-        self.resize(580, 580)
+        size_dialog(self, 580, 580)
 
     def changes(self) -> dict[str, Any]:
         """Fields of ChatSetup. Text that was not touched is left exactly as it was."""

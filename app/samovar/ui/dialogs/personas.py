@@ -9,8 +9,9 @@ from PySide6.QtWidgets import QLineEdit, QListWidget, QWidget
 from samovar.chats.records import Persona
 from samovar.text import counted
 from samovar.ui.dialogs.base import Dialog, text_area
+from samovar.ui.theme import scaled
 from samovar.ui.tools.choice import Tools
-from samovar.ui.widgets import beside_icon, button, column, label, row
+from samovar.ui.widgets import beside_icon, button, column, label, row, size_dialog
 
 ChooseTools = Callable[[QWidget, Tools, Callable[[Tools], object]], None]
 
@@ -24,10 +25,11 @@ class PersonasDialog(Dialog):
         self, personas: Sequence[Persona], choose_tools: ChooseTools, parent: QWidget
     ) -> None:
         super().__init__("Personas", parent)
+        self._before = list(personas)
         self._personas = list(personas)
         self.list = QListWidget()
         self.list.setAccessibleName("Personas")
-        self.list.setFixedWidth(190)
+        self.list.setFixedWidth(scaled(190))
         self.list.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.list.addItems([persona.name for persona in personas])
         self.add = button("Add", icon_name="plus")
@@ -50,7 +52,7 @@ class PersonasDialog(Dialog):
             "every new chat with it starts from there. Chats that have begun keep their wording."
         )
         self.add_buttons(label(explanation, "muted", wrap=True), 6, (sides, 1), saves=True)
-        self.resize(660, 440)
+        size_dialog(self, 660, 440)
 
         self.list.currentRowChanged.connect(self._show)
         self.add.clicked.connect(self._add)
@@ -70,6 +72,9 @@ class PersonasDialog(Dialog):
     def personas(self) -> list[Persona]:
         filled = (p for p in self._personas if p.name.strip() or p.system.strip() or p.tools)
         return [replace(p, name=p.name.strip() or _UNNAMED) for p in filled]
+
+    def has_changes(self) -> bool:
+        return self.personas() != self._before
 
     def _add(self) -> None:
         self._personas.append(Persona("", "", ""))

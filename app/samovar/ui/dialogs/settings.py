@@ -27,10 +27,9 @@ from samovar.ui.local_api.page import ApiPage
 from samovar.ui.local_api.switch import ApiSwitch
 from samovar.ui.picker.parts import message_box
 from samovar.ui.theme import Scheme, styled
-from samovar.ui.widgets import ElidedLabel, button, label, row, tooltip
+from samovar.ui.widgets import ElidedLabel, button, label, row, size_dialog, tooltip
 
 _GB = 10**9
-_WIDTH = 660
 _SCHEMES = {Scheme.SYSTEM: "Follow the system", Scheme.LIGHT: "Light", Scheme.DARK: "Dark"}
 
 
@@ -94,7 +93,7 @@ class SettingsDialog(Dialog):
         self.add_buttons(saves=False)
         self.apply.setDefault(True)
         self.clear.setFixedWidth(self.clear.sizeHint().width())
-        self.resize(_WIDTH, self.heightForWidth(_WIDTH))
+        size_dialog(self, 660, 560)
 
         self.scheme.currentIndexChanged.connect(lambda n: self.scheme_chosen.emit([*_SCHEMES][n]))
         self.budget.valueChanged.connect(self._budget_edited)

@@ -109,7 +109,8 @@ class ApiSwitch(QObject):
     def _fail(self, error: SamovarError) -> None:
         self.problem = str(error)
         offer = [("Try again", self.start)]
-        self._notices.tell(f"The local API is not running. {error}", _TOPIC, offer, error=True)
+        text = f"The local API is not running. {error}"
+        self._notices.tell(text, _TOPIC, offer, error=True, lasting=False)
         self.changed.emit()
 
     def _note(self, served: Served) -> None:

@@ -9,7 +9,7 @@ from samovar.paths import Home
 from samovar.tools.config import add_servers
 from samovar.ui.dialogs.base import text_area
 from samovar.ui.picker.parts import DIALOG, SavingDialog, lay_out, paragraph, say
-from samovar.ui.widgets import label, row
+from samovar.ui.widgets import label, row, size_dialog
 
 _ABOUT = (
     "Paste the snippet from the server's README. Its command starts at once, with your rights, "
@@ -27,7 +27,7 @@ class AddServerDialog(SavingDialog):
         self.problem = paragraph("danger")
         about, buttons = label(_ABOUT, "muted", wrap=True), row(None, self._cancel, self.save)
         lay_out(self, about, (self.snippet, 1), self.problem, buttons, margins=DIALOG)
-        self.resize(560, 380)
+        size_dialog(self, 560, 380)
         self.save.clicked.connect(self._add)
 
     def _add(self) -> None:

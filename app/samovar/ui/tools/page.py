@@ -23,8 +23,9 @@ from samovar.ui.composer.composer import LACKS_TOOLS
 from samovar.ui.dialogs.base import Dialog
 from samovar.ui.icons import icon
 from samovar.ui.picker.parts import message_box, paragraph, say
+from samovar.ui.theme import scaled
 from samovar.ui.tools.adding import AddServerDialog
-from samovar.ui.widgets import button, label, row, shortened, tooltip
+from samovar.ui.widgets import button, label, row, shortened, size_dialog, tooltip
 
 _ABOUT = (
     "Tick the tools that the model may ask for. You see each call before it runs. "
@@ -57,7 +58,7 @@ class ToolsDialog(Dialog):
         self.tree.setHeaderLabels(["Tool", "", "Tokens"])
         header = self.tree.header()
         header.setStretchLastSection(False)
-        header.resizeSection(_NAME, 230)
+        header.resizeSection(_NAME, scaled(230))
         header.setSectionResizeMode(_STATE, QHeaderView.ResizeMode.Stretch)
         header.setSectionResizeMode(_TOKENS, QHeaderView.ResizeMode.ResizeToContents)
         self.lacking, self.problem = paragraph("warning"), paragraph("danger")
@@ -70,7 +71,7 @@ class ToolsDialog(Dialog):
         actions = row(self.add, self.remove, self.reload, None, self.forget)
         above = (label(_ABOUT, "muted", wrap=True), self.lacking, self.problem, (self.tree, 1))
         self.add_buttons(*above, self.details, actions, self.total, saves=True)
-        self.resize(760, 560)
+        size_dialog(self, 760, 560)
 
         self.tree.itemChanged.connect(self._ticked)
         self.tree.currentItemChanged.connect(self._show_details)
