@@ -5,21 +5,18 @@ its pages, and erasing one chat would then mean writing the whole index again.
 """
 
 import re
-from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from itertools import groupby, pairwise
+from itertools import groupby
 from sqlite3 import Connection
-from typing import NamedTuple
 
 from samovar.chats import catalog, slots, tree
-from samovar.chats.terms import EMPHASIS, HUMP, fold, terms, words
+from samovar.chats.matching import Query
+from samovar.chats.terms import words
 from samovar.conversation.parts import Text
-from samovar.errors import SamovarError
-from samovar.text import one_line, storable
+from samovar.text import one_line
 
-LONGEST_QUERY = 1000
 _SNIPPET_BEFORE, _SNIPPET_AFTER = 30, 130
 _BLOCK = 500
 _RECENT_CHATS = 200
@@ -37,34 +34,13 @@ class Hit:
     more: int = 0  # on a chat's last hit: its matching messages that were left out
 
 
-class _Phrase(NamedTuple):
-    terms: str
-    is_prefix: bool
-
-    @property
-    def needle(self) -> bytes:
-        """As it stands in `words`."""
-        return f" {self.terms}{'' if self.is_prefix else ' '}".encode()
-
-    def pattern(self) -> str:
-        """Finds the phrase in folded text."""
-        pieces = [re.escape(self.terms[0])]
-        for before, letter in pairwise(self.terms):
-            if letter != " ":
-                gap = "" if letter in EMPHASIS else EMPHASIS
-                gap += r"\s" * (before == " ")
-                pieces.append(f"[{gap}]*+" * bool(gap) + re.escape(letter))
-        return "".join(pieces)
-
-
 def find(
-    db: Connection, query: str, limit: int | None, per_chat: int | None, widened: Mapping[str, int]
+    db: Connection, text: str, limit: int | None, per_chat: int | None, widened: Mapping[str, int]
 ) -> list[Hit]:
-    if not (phrases := _phrases(query)):
+    if not (query := Query(text)):
         return []
-    needles = [phrase.needle for phrase in phrases]
-    pattern = re.compile("|".join(phrase.pattern() for phrase in phrases))
-    hits = [_hit(db, chat_id, None, pattern) for chat_id in _titles(db, needles)[:limit]]
+    needles = [phrase.needle for phrase in query.phrases]
+    hits = [_hit(db, chat_id, None, query) for chat_id in _titles(db, needles)[:limit]]
     counted = len(hits)
     by_chat = _messages(db, needles)
     while (limit is None or counted < limit) and (found := next(by_chat, None)):
@@ -72,23 +48,9 @@ def find(
         shown = len(ids[:per_chat][: None if limit is None else limit - counted])
         counted += shown
         taken = ids[: shown + widened.get(chat_id, 0)]
-        hits += (_hit(db, chat_id, id, pattern) for id in taken[:-1])
-        hits.append(_hit(db, chat_id, taken[-1], pattern, more=len(ids) - len(taken)))
+        hits += (_hit(db, chat_id, id, query) for id in taken[:-1])
+        hits.append(_hit(db, chat_id, taken[-1], query, more=len(ids) - len(taken)))
     return hits
-
-
-def _phrases(query: str) -> list[_Phrase]:
-    if len(query) > LONGEST_QUERY:
-        raise SamovarError(f"A search can have at most {LONGEST_QUERY:,} characters.")
-    folded = fold(storable(query))
-    # Words in quotes must stand together, whether or not the text has the quotes too.
-    runs = re.findall(r'"([^"]+)"|([^\s"]+)', folded) or [("", folded)]
-    phrases = []
-    for quoted, word in runs:
-        if found := terms(quoted or word):
-            last = found.rpartition(" ")[2]
-            phrases.append(_Phrase(found, is_prefix=bool(word) and len(last) > 1))
-    return list(dict.fromkeys(phrases))
 
 
 def _titles(db: Connection, needles: list[bytes]) -> list[str]:
@@ -170,54 +132,26 @@ def _with_documents(db: Connection, needles: list[bytes]) -> set[int]:
     }
 
 
-def _hit(
-    db: Connection, chat_id: str, message_id: int | None, pattern: re.Pattern[str], more: int = 0
-) -> Hit:
+def _hit(db: Connection, chat_id: str, message_id: int | None, query: Query, more: int = 0) -> Hit:
     snippet = title = catalog.label(db, chat_id)[0]
     if message_id is not None:
-        snippet = _snippet(_texts(db, message_id), pattern)
-    return Hit(chat_id, title, message_id, snippet, tuple(_spans(snippet, pattern)), more)
+        snippet = _snippet(_texts(db, message_id), query)
+    return Hit(chat_id, title, message_id, snippet, tuple(query.spans(snippet)), more)
 
 
-def _snippet(parts: list[str], pattern: re.Pattern[str]) -> str:
-    text, position = next(_places(parts, pattern), (parts[0], 0))
+def _snippet(parts: list[str], query: Query) -> str:
+    text, position = next(_places(parts, query), (parts[0], 0))
     start, end = max(0, position - _SNIPPET_BEFORE), position + _SNIPPET_AFTER
     if start:
         start = text.find(" ", start, position) + 1 or start
     return "…" * (start > 0) + one_line(text[start:end]) + "…" * (end < len(text))
 
 
-def _places(parts: list[str], pattern: re.Pattern[str]) -> Iterator[tuple[str, int]]:
+def _places(parts: list[str], query: Query) -> Iterator[tuple[str, int]]:
     for text in parts:
         for start in range(0, len(text), _BLOCK):
             # One character before the block tells whether a word starts at its edge.
             lead = min(start, 1)
             block = text[start - lead : start + _BLOCK + _SNIPPET_AFTER]
-            for position, _ in _spans(block, pattern, lead):
+            for position, _ in query.spans(block, lead):
                 yield text, start - lead + position
-
-
-def _spans(text: str, pattern: re.Pattern[str], start: int = 0) -> Iterator[tuple[int, int]]:
-    """Where the pattern is found, other than in the middle of a word."""
-    folded = fold(text)
-    while found := pattern.search(folded, start):
-        span, at = _unfolded(text, found), found.start()
-        is_inside = at and re.fullmatch("[a-z0-9]{2}", folded[at - 1 : at + 1])
-        if is_inside and not re.compile(HUMP).match(text, span[0]):
-            start = at + 1
-        else:
-            start = found.end()
-            yield span
-
-
-def _unfolded(text: str, found: re.Match[str]) -> tuple[int, int]:
-    """Where a match in `fold(text)` lies in `text`, which may be longer or shorter."""
-    if text.isascii():
-        return found.span()
-
-    def folded_length(count: int) -> int:
-        return len(fold(text[:count]))
-
-    counts = range(len(text) + 1)
-    start = bisect_right(counts, found.start(), key=folded_length) - 1
-    return start, bisect_left(counts, found.end(), key=folded_length)

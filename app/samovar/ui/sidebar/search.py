@@ -15,7 +15,8 @@ from PySide6.QtGui import (
 )
 from PySide6.QtWidgets import QLineEdit, QListWidget, QStyledItemDelegate, QStyleOptionViewItem
 
-from samovar.chats.search import LONGEST_QUERY, Hit
+from samovar.chats.matching import LONGEST_QUERY
+from samovar.chats.search import Hit
 from samovar.ui.icons import icon
 from samovar.ui.sidebar.chat_list import paint_backdrop
 from samovar.ui.sidebar.model import Index
