@@ -6,7 +6,7 @@ import re
 import signal
 import subprocess
 import sys
-from typing import Any
+from typing import IO, Any
 
 CHILD_FLAG = "--child"  # a packaged app has no Python to call but itself
 # On Windows, a child of a windowed app would open a console of its own.
@@ -42,6 +42,8 @@ def cause_of_death(status: int, errors: str) -> str:
     if sys.platform != "win32" and status == -signal.SIGKILL:
         return "it was killed, perhaps because the computer ran out of memory"
     how = signal.strsignal(-status) if status < 0 else f"exit status {status}"
+    if status >= 0xC0000000:  # Windows's, which are known by their hexadecimal
+        how = f"exception 0x{status:X}"
     aborts = _ABORT.findall(errors)
     last_words = aborts[-1] if aborts else errors.strip().rpartition("\n")[2]
     # The message of a Python bug could quote a chat, and this cause is logged and remembered.
@@ -69,6 +71,19 @@ def ask_child(module: str, request: object, seconds: float) -> Any:
         raise ChildFailed(child.returncode, child.stderr.decode(errors="replace"))
     # A driver may print what it likes before the answer.
     return json.loads(child.stdout.rpartition(b"\n")[2])
+
+
+def take_pipes() -> tuple[IO[bytes], IO[bytes]]:
+    """From the parent and to it, out of the reach of libraries.
+
+    What one prints must not land among the answers. And on Windows, one that looks at standard
+    input as it loads would hang for as long as a thread is reading that.
+    """
+    pipes = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    with open(os.devnull, "rb") as nothing:  # noqa: PTH123
+        os.dup2(nothing.fileno(), 0)
+    os.dup2(2, 1)
+    return pipes
 
 
 def answer_parent(answer: object) -> None:

@@ -2,9 +2,15 @@
 
 import json
 import os
-from collections.abc import Iterator
+import sys
+import time
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+
+# Windows will not replace or delete a file while any program has it open. Another Samovar, a virus
+# scanner and the search indexer all let go soon.
+PATIENCE_SECONDS = 3.0 if sys.platform == "win32" else 0.0
 
 
 def make_private_folder(folder: Path) -> None:
@@ -19,11 +25,35 @@ def stamp_of(path: str | Path) -> str:
     return f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}:{status.st_ino}"
 
 
+def _patiently(change: Callable[[], object]) -> None:
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    while True:
+        try:
+            change()
+            return
+        except PermissionError as error:
+            if time.monotonic() >= deadline:
+                if sys.platform == "win32":  # which says only that access is denied
+                    error.strerror = "it is read-only, or another program has it open"
+                raise
+        time.sleep(0.02)
+
+
+def move(source: Path, target: Path) -> None:
+    """In place of whatever is at `target`."""
+    _patiently(lambda: source.replace(target))
+
+
+def remove(path: Path) -> None:
+    """It need not exist."""
+    _patiently(lambda: path.unlink(missing_ok=True))
+
+
 def publish(new: Path, path: Path) -> None:
     """Move `new` to `path`, so that after a power cut `path` is the old file or the new."""
     with new.open("rb+") as file:
         os.fsync(file.fileno())
-    new.replace(path)
+    move(new, path)
     with suppress(OSError):  # Windows and some network drives cannot sync a folder
         folder = os.open(path.parent, os.O_RDONLY)
         try:
@@ -44,9 +74,9 @@ def replacing(
     new = Path(name)
     try:
         yield new
-        (publish if durable else Path.replace)(new, path)
+        (publish if durable else move)(new, path)
     finally:
-        new.unlink(missing_ok=True)
+        remove(new)
 
 
 def write_json(path: Path, value: object, *, durable: bool = True) -> None:

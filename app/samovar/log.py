@@ -4,6 +4,8 @@ Only fixed words, numbers, and the names of models and devices may go to a `samo
 """
 
 import logging
+import os
+import shutil
 import traceback
 from contextlib import suppress
 from logging.handlers import RotatingFileHandler
@@ -41,6 +43,11 @@ class LogFile(RotatingFileHandler):
     def _open(self) -> Any:
         Path(self.baseFilename).touch(mode=0o600)
         return super()._open()
+
+    def rotate(self, source: str, dest: str) -> None:
+        """Other Samovars have it open, so Windows would refuse to rename it."""
+        shutil.copy(source, dest)
+        os.truncate(source, 0)
 
     def handleError(self, record: logging.LogRecord) -> None:
         """A full disk must not stop a chat."""
