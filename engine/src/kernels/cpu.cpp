@@ -2,9 +2,13 @@
 
 #include <cstdlib>
 
-#if defined(SAMOVAR_AVX2) && defined(_MSC_VER)
+#if defined(SAMOVAR_AVX2) || defined(SAMOVAR_AVX_VNNI) || defined(SAMOVAR_AVX512)
+#define SAMOVAR_X86
+#endif
+
+#if defined(SAMOVAR_X86) && defined(_MSC_VER)
 #include <intrin.h>
-#elif defined(SAMOVAR_AVX2)
+#elif defined(SAMOVAR_X86)
 #include <cpuid.h>
 #include <emmintrin.h>
 #elif defined(__APPLE__)
@@ -14,7 +18,7 @@
 namespace samovar::kernels {
 namespace {
 
-#ifdef SAMOVAR_AVX2
+#ifdef SAMOVAR_X86
 unsigned cpuid_eax(unsigned leaf, unsigned part) {
     unsigned registers[4] = {};
 #ifdef _MSC_VER
@@ -26,7 +30,7 @@ unsigned cpuid_eax(unsigned leaf, unsigned part) {
 }
 
 // ggml's builds for AVX-512 do not report it, and with some compilers it makes none that does.
-bool has_avx_vnni() { return cpuid_eax(0, 0) >= 7 && cpuid_eax(7, 1) >> 4 & 1; }
+[[maybe_unused]] bool has_avx_vnni() { return cpuid_eax(0, 0) >= 7 && cpuid_eax(7, 1) >> 4 & 1; }
 bool is_zen5() { return (cpuid_eax(1, 0) & 0x0FF00F00) == 0x00B00F00; }  // family 1Ah
 #else
 bool is_zen5() { return false; }
@@ -55,7 +59,7 @@ std::vector<ggml_backend_buffer_type_t> repacking_layouts() {
 }
 
 void evict_from_caches([[maybe_unused]] const void* data, [[maybe_unused]] size_t bytes) {
-#if defined(SAMOVAR_AVX2)
+#if defined(SAMOVAR_X86)
     for (size_t i = 0; i < bytes; i += 64) _mm_clflush(static_cast<const char*>(data) + i);
     _mm_mfence();
 #elif defined(__APPLE__)
