@@ -144,6 +144,17 @@ void bind_context(py::module_& module) {
                 return bytes_without_gil([&] { return context.save_segment(begin, end); });
             },
             "begin"_a, "end"_a)
+        .def(
+            "landing",
+            [](const Context& context, int begin, int count) {
+                py::list pieces;
+                for (const auto& [offset, place] : context.landing(begin, count)) {
+                    pieces.append(py::make_tuple(
+                        offset, py::memoryview::from_memory(place.data(), std::ssize(place))));
+                }
+                return pieces;
+            },
+            "begin"_a, "count"_a)
         .def("load_segment", load_without_gil<&Context::load_segment>, "segment"_a, "count"_a)
         .def("save_checkpoint",
              [](Context& context) {

@@ -9,7 +9,6 @@
 namespace samovar {
 namespace {
 
-constexpr size_t kBlobHeader = 8;
 constexpr const char* kMisfit = "the saved state does not fit this model";
 
 // The cache that has a cell for every token, or null where there is none. Other kinds of memory
@@ -43,6 +42,7 @@ Context::Context(std::shared_ptr<const Model> model, int capacity, const std::st
 void Context::allocate(int capacity) {
     head_.reset();
     batch_.reset();
+    landing_ = {};
     context_.reset();
     length_ = 0;
     params_.n_ctx = capacity;
@@ -51,6 +51,9 @@ void Context::allocate(int capacity) {
     if (!context_) throw EngineError(logged_error());
     batch_.reset(llama_batch_ext_init(get()));
     if (memory() && growing_part(memory())) head_ = MultiTokenHead::make(*model_, params_);
+    if (const auto* part = memory() ? growing_part(memory()).value_or(nullptr) : nullptr) {
+        landing_ = Landing(*static_cast<const llama_kv_cache*>(part));
+    }
     if (head_) llama_set_embeddings_nextn(get(), true, /*masked=*/false);
 }
 
@@ -157,6 +160,10 @@ std::string Context::save_segment(int begin, int end) {
     return blob;
 }
 
+std::vector<Piece> Context::landing(int begin, int count) const {
+    return snapshots_ ? std::vector<Piece>{} : landing_.pieces(begin, count);
+}
+
 void Context::load_segment(Bytes segment, int count) {
     if (!snapshots_ && model_->declares_head()) {
         uint64_t size = 0;
@@ -167,7 +174,12 @@ void Context::load_segment(Bytes segment, int count) {
         if (head_) head_->load_segment(segment.last(size), length_, length_ + count);
         segment = segment.first(segment.size() - size);
     }
-    if (!snapshots_ && !append_segment(get(), segment)) fail(kMisfit);
+    if (!snapshots_) {
+        const bool worked = landing_.is_remainder(segment, count, empty_tail_.size())
+                                ? landing_.append(get(), segment, length_, count)
+                                : append_segment(get(), segment);
+        if (!worked) fail(kMisfit);
+    }
     batch_begin_ = length_ += count;
     if (rewinds_freely()) require_length();
 }

@@ -7,6 +7,7 @@
 
 #include "context_params.h"
 #include "head.h"
+#include "landing.h"
 #include "library.h"
 #include "model.h"
 #include "sequence.h"
@@ -50,7 +51,10 @@ class Context {
 
     // The part of the state that belongs to tokens [begin, end) alone.
     std::string save_segment(int begin, int end);
-    // Appends `count` tokens. Unless rewinds_freely(), a checkpoint must follow the last segment.
+    // Where most of a segment may be read to before it is loaded. Valid until the next resize().
+    std::vector<Piece> landing(int begin, int count) const;
+    // Appends `count` tokens, from a whole segment or from what its landing() left over. Unless
+    // rewinds_freely(), a checkpoint must follow the last segment.
     void load_segment(Bytes segment, int count);
     // The part of the state that segments do not hold, as it is now.
     std::string save_checkpoint();
@@ -71,6 +75,7 @@ class Context {
     llama_context_ptr context_;
     llama_batch_ext_ptr batch_;
     std::unique_ptr<MultiTokenHead> head_;
+    Landing landing_;
     int length_ = 0;
     int batch_begin_ = 0;  // where the last batch began, if nothing was loaded since
     bool snapshots_;

@@ -22,10 +22,14 @@ bool write_sequence(llama_context* context, Bytes state, llama_seq_id sequence,
                                                           sequence, flags) == state.size();
 }
 
-bool append_segment(llama_context* context, Bytes segment) {
-    if (!write_sequence(context, segment, kScratch, kWhole)) return false;
+void adopt_scratch(llama_context* context) {
     llama_memory_seq_cp(llama_get_memory(context), kScratch, kLive, -1, -1);
     llama_memory_seq_rm(llama_get_memory(context), kScratch, -1, -1);
+}
+
+bool append_segment(llama_context* context, Bytes segment) {
+    if (!write_sequence(context, segment, kScratch, kWhole)) return false;
+    adopt_scratch(context);
     return true;
 }
 
