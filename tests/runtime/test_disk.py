@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
@@ -12,10 +13,20 @@ from samovar.chats.store import ChatStore
 from samovar.inference.events import Notice, ReplyGrew, Resumed
 from samovar.paths import Home
 from samovar.runtime import events
-from samovar.runtime.requests import Erase, Prepare, Query, Send, StateDisk
+from samovar.runtime.requests import (
+    DeleteExchange,
+    Erase,
+    Prepare,
+    Query,
+    RestoreExchange,
+    Send,
+    StateDisk,
+    Stop,
+    Unload,
+)
 from samovar.runtime.stores import Stores
 from samovar.state.names import pack
-from support.driver import Driver, options
+from support.driver import Driver, engines, options
 from support.talk import prose
 
 PHRASE = "zanzibarquokka"
@@ -139,3 +150,24 @@ def test_a_disk_that_fills_in_mid_reply_stops_it_and_keeps_it_on_show(small_disk
         assert story.branch[-1].text.startswith(story.last(ReplyGrew).text)
     with ChatStore(small_disk) as store:
         assert store.messages.branch(story.chat)[0].text == "Go"
+
+
+def test_deleting_an_exchange_erases_the_chats_state_which_is_then_saved_anew(driver, new, home):
+    first = driver.send(new, "A secret")
+    driver.send(first.chat, "More")
+    deleted = driver.run(DeleteExchange(first.chat, first.branch[0].id)).value
+    assert not list(home.state.glob("*.segm"))
+    assert len(driver.send(first.chat, "Again").branch) == 4 and list(home.state.glob("*.segm"))
+    driver.run(RestoreExchange(deleted))
+    assert driver.send(first.chat, "Last").branch[0].text == "A secret"
+
+
+def test_a_model_is_unloaded_unless_it_is_replying(driver, new):
+    files = (Path(new.model),)
+    turn = driver.wait(driver.start(Send(new, "Hi", options=options(tokens=None))), ReplyGrew)
+    assert "Stop the reply" in str(driver.run(Unload(files)).last(events.Failed).error)
+    driver.run(Stop(turn.id))
+    driver.wait(turn)
+    assert driver.run(Unload((Path("other.gguf"),))).value is None and engines()
+    assert driver.run(Unload(files)).value is None and not engines()
+    assert driver.send(turn.chat, "Again").value

@@ -32,7 +32,7 @@ PutBlob = Callable[[str | bytes], str]
 GetBlob = Callable[[str], bytes]
 
 
-_TYPES: dict[str, Any] = {
+TYPES: dict[str, Any] = {
     "text": Text,
     "reasoning": Reasoning,
     "document": Document,
@@ -41,7 +41,7 @@ _TYPES: dict[str, Any] = {
     "tool_call": ToolCall,
     "tool_result": ToolResult,
 }
-_NAMES = {kind: name for name, kind in _TYPES.items()}
+_NAMES = {kind: name for name, kind in TYPES.items()}
 _IN_A_BLOB: dict[type, str] = {Document: "text", Image: "data", ToolResult: "text"}
 _SHORT_RESULT = 8192  # characters; a blob takes two pages however little it holds
 
@@ -66,7 +66,7 @@ def compose(parts: Iterable[Part], put: PutBlob) -> list[StoredPart]:
 @decodes
 def take_apart(parts: Sequence[StoredPart], get: GetBlob) -> tuple[Part, ...]:
     def typed(fields: StoredPart) -> Any:
-        if not (kind := _TYPES.get(fields.pop("type"))):
+        if not (kind := TYPES.get(fields.pop("type"))):
             raise SamovarError("This chat was written by a newer Samovar. Update to open it.")
         if "blob" in fields:
             large, data = _IN_A_BLOB[kind], get(fields.pop("blob"))

@@ -8,6 +8,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
+from samovar.children import take_pipes
 from samovar.inference import pipe
 from samovar.inference.control import Control
 from samovar.inference.host import Host
@@ -18,10 +19,8 @@ LAST_SECONDS = 2.0
 
 
 def main() -> None:
-    # Whatever a library prints must not land among the reports.
-    reports = pipe.Sender(os.fdopen(os.dup(sys.stdout.fileno()), "wb"))
-    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
-    requests = os.fdopen(os.dup(sys.stdin.fileno()), "rb")
+    requests, to_parent = take_pipes()
+    reports = pipe.Sender(to_parent)
     jobs: queue.SimpleQueue[tuple[Job, Control] | None] = queue.SimpleQueue()
 
     def report(message: Report) -> None:

@@ -5,9 +5,10 @@ Each request ends in exactly one `Done` or `Failed` event.
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 
 from samovar.chats.records import ChatSetup
-from samovar.chats.store import ChatStore
+from samovar.chats.store import ChatStore, DeletedExchange
 from samovar.conversation.messages import Message
 from samovar.conversation.parts import Attachment
 from samovar.conversation.setup import ReplySetup, Sampling
@@ -135,6 +136,26 @@ class Erase:
 
 
 @dataclass(frozen=True)
+class DeleteExchange:
+    """Erase a question with its replies, and the chat's state. Gives a `DeletedExchange`."""
+
+    chat_id: str
+    message_id: int
+
+
+@dataclass(frozen=True)
+class RestoreExchange:
+    deleted: DeletedExchange
+
+
+@dataclass(frozen=True)
+class Unload:
+    """Have the engine let go of these model files, so that they can be deleted."""
+
+    files: tuple[Path, ...]
+
+
+@dataclass(frozen=True)
 class StateDisk:
     """`Done.value` is the `Usage` of saved state, after any change that is asked for here."""
 
@@ -160,6 +181,9 @@ Request = (
     | Prepare
     | CountTokens
     | Erase
+    | DeleteExchange
+    | RestoreExchange
+    | Unload
     | StateDisk
     | Query
 )

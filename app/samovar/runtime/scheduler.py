@@ -1,7 +1,8 @@
 """Decides what the engine does next. Idle work yields at once, and goes on later."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from pathlib import Path
 
 from samovar.errors import SamovarError
 from samovar.inference.events import EngineEvent
@@ -31,6 +32,11 @@ def _yields(running: Task, task: Task) -> bool:
     return task.priority < Priority.SETTLE <= running.priority
 
 
+def _files_of(model: ModelSpec) -> set[Path]:
+    names = (*model.files, *(model.draft.files if model.draft else ()), model.projector)
+    return {Path(name).resolve() for name in names if name}
+
+
 class Scheduler:
     """For the worker thread."""
 
@@ -51,6 +57,11 @@ class Scheduler:
     def has_turn(self) -> bool:
         tasks = [*self._waiting, self._running]
         return any(task and task.priority is Priority.TURN for task in tasks)
+
+    @property
+    def is_stopping(self) -> bool:
+        """A job that was told to stop may still save state."""
+        return bool(self._running and self._running.is_stopped)
 
     def add(self, task: Task) -> None:
         running = self._running
@@ -79,6 +90,20 @@ class Scheduler:
             if chosen(running) and running.priority >= Priority.SERVE:
                 self._unwanted = running
             self._engine.cancel(Cancel())
+
+    def unload(self, files: Iterable[Path]) -> None:
+        paths = {path.resolve() for path in files}
+
+        def needs_them(task: Task | None) -> bool:
+            return bool(task and paths & _files_of(task.model))
+
+        if any(t and t.request_id and needs_them(t) for t in [self._running, *self._waiting]):
+            raise SamovarError("That model is writing a reply. Stop the reply first.")
+        self._remove_waiting(needs_them)
+        if self._engine.loaded and paths & _files_of(self._engine.loaded):
+            self.close()
+            self._running = None
+            self._advance()
 
     def hear(self, engine: EngineProcess, report: Report) -> None:
         heard = self._engine.hear(engine, report, self.is_busy)

@@ -10,7 +10,7 @@ from typing import TypeVar
 from filelock import BaseFileLock, FileLock, Timeout
 
 from samovar.chats.records import ChatSetup, Persona, StoredMessage
-from samovar.chats.store import ChatStore
+from samovar.chats.store import ChatStore, DeletedExchange
 from samovar.conversation.messages import Message
 from samovar.conversation.setup import ReplySetup, ReplyStyle
 from samovar.conversation.tools import ServedTool, offer
@@ -32,6 +32,7 @@ S = TypeVar("S", bound=ReplyStyle)
 
 BUDGET_PREFERENCE = "state_budget"
 UNDO_IS_OVER_SECONDS = 60
+ERASED_AT_ONCE = 100  # each holds a lock's file open
 TOOLS_OWNER = "tools"  # of the state of lists of tools that follow no system prompt
 
 
@@ -138,15 +139,36 @@ class Stores:
         self._foreign_owner, budget = owner, self.chats.preferences.get(BUDGET_PREFERENCE)
         return Conversation(dated(setup), messages, owner, None, budget, is_foreign=True)
 
+    def delete_exchange(self, chat_id: str, message_id: int) -> DeletedExchange:
+        with ExitStack() as held:
+            held.callback(self.lock(chat_id).release)
+            deleted = self.with_room(lambda: self.chats.delete_exchange(message_id))
+            self._state.erase(chat_id, for_good=False)
+        try:
+            self.with_room(self.chats.finish_erasures)
+        except SamovarError as error:  # it is deleted all the same, and tidying finishes that
+            self._notify(str(error))
+        return deleted
+
+    def restore_exchange(self, deleted: DeletedExchange) -> None:
+        with ExitStack() as held:
+            held.callback(self.lock(deleted.chat_id).release)
+            self.with_room(lambda: self.chats.restore_exchange(deleted))
+
     def erase(self, *chat_ids: str) -> None:
+        for start in range(0, len(chat_ids), ERASED_AT_ONCE):
+            self._erase(chat_ids[start : start + ERASED_AT_ONCE])
+
+    def _erase(self, chat_ids: tuple[str, ...]) -> None:
         with ExitStack() as locks:
             for chat_id in chat_ids:
                 locks.callback(self.lock(chat_id).release)
             try:
                 self.with_room(lambda: self.chats.erase(*chat_ids))
             finally:
-                for chat_id in set(chat_ids) - self.chats.chat_ids():
-                    self._state.erase(chat_id)
+                if gone := set(chat_ids) - self.chats.chat_ids():
+                    self._state.erase(*gone)
+                for chat_id in gone:
                     with suppress(SamovarError):  # no other chat will have its id
                         self.permissions.forget_chat(chat_id)
 

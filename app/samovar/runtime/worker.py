@@ -22,20 +22,23 @@ from samovar.runtime.requests import (
     CountPrompt,
     CountTokens,
     Decide,
+    DeleteExchange,
     Erase,
     ListTools,
     Prepare,
     Query,
     Regenerate,
     Request,
+    RestoreExchange,
     Send,
     StateDisk,
     Stop,
+    Unload,
 )
 from samovar.runtime.scheduler import Scheduler, as_failure
-from samovar.runtime.stores import Stores
+from samovar.runtime.stores import ERASED_AT_ONCE, Stores
 from samovar.runtime.supervisor import Supervisor
-from samovar.runtime.tasks import CountTask, PrepareTask
+from samovar.runtime.tasks import CountTask, PrepareTask, SettleTask
 from samovar.runtime.turn import TurnTask
 
 TICK_SECONDS = 0.2
@@ -57,6 +60,7 @@ class Worker:
         self._scheduler = Scheduler(Supervisor(home, self._post, self._notify))
         self._calls = CallRunner(home, self._inbox.put, lambda task: self._scheduler.add(task))
         self._erasures: list[tuple[int, str]] = []
+        self._deletions: list[tuple[int, DeleteExchange]] = []
         self._is_tidy = False
         self._deadline: float | None = None
         self._thread = threading.Thread(target=self._run, name="worker", daemon=True)
@@ -80,8 +84,8 @@ class Worker:
             self._scheduler.is_busy and time.monotonic() < self._deadline
         ):
             self._guard(self._step)
-        closing = (self._scheduler.close, self._calls.close, self._erase, self._stores.close)
-        for last in (*closing, self._log.close):
+        closing = (self._scheduler.close, self._calls.close, self._delete_exchanges, self._erase)
+        for last in (*closing, self._stores.close, self._log.close):
             self._guard(last)
 
     def _step(self) -> None:
@@ -94,8 +98,11 @@ class Worker:
                 self._is_tidy = True
                 self._tidy()
         scheduler.tick()
+        if not scheduler.is_stopping:
+            self._delete_exchanges()
         # A turn holds its chat's lock, and erasing may wait for a backup or for a reader.
-        if not scheduler.has_turn:
+        is_due = self._inbox.empty() or len(self._erasures) >= ERASED_AT_ONCE
+        if is_due and not scheduler.has_turn:
             self._erase()
 
     def _tidy(self) -> None:
@@ -111,7 +118,7 @@ class Worker:
         except Exception as error:
             failure, broken = as_failure(error), self._scheduler
             self._scheduler = Scheduler(Supervisor(self._home, self._post, self._notify))
-            self._erasures = []
+            self._erasures, self._deletions = [], []
             failed, self._unanswered = sorted(self._unanswered), set()
             # A reply so far is kept, if it can be.
             for end in (broken.wind_down, broken.close, self._calls.stop):
@@ -163,12 +170,32 @@ class Worker:
                     scheduler.stop(lambda task: task.chat == chat_id)
                     self._calls.stop(lambda task: task.chat == chat_id)
                     self._erasures.append((request_id, chat_id))
+                case DeleteExchange(chat_id):
+                    idle = SettleTask | PrepareTask
+                    scheduler.stop(lambda task: task.chat == chat_id and isinstance(task, idle))
+                    self._deletions.append((request_id, request))
+                case RestoreExchange(deleted):
+                    stores.restore_exchange(deleted)
+                    emit(Done())
+                case Unload(files):
+                    scheduler.unload(files)
+                    emit(Done())
                 case StateDisk(budget, clear):
                     emit(Done(stores.state_disk(budget, clear)))
                 case Query(run):
                     emit(Done(stores.with_room(lambda: run(stores.chats))))
         except Exception as error:
             emit(Failed(as_failure(error), returned=isinstance(request, Send)))
+
+    def _delete_exchanges(self) -> None:
+        while self._deletions:
+            request_id, request = self._deletions.pop(0)
+            outcome: Event
+            try:
+                outcome = Done(self._stores.delete_exchange(request.chat_id, request.message_id))
+            except Exception as error:
+                outcome = Failed(as_failure(error))
+            self._on_event(request_id, outcome)
 
     def _erase(self) -> None:
         erasures, self._erasures = self._erasures, []

@@ -6,6 +6,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from samovar.errors import SamovarError
+from samovar.files import remove
 
 INDEX_FILE = "index.db"
 VERSION = 2  # each only adds tables
@@ -41,7 +42,7 @@ def delete_everything(folder: Path) -> None:
     """Needs no free space, and no working index."""
     for path in folder.glob("*"):
         if not path.is_dir():
-            path.unlink(missing_ok=True)
+            remove(path)
 
 
 def _connect(folder: Path) -> sqlite3.Connection:

@@ -99,11 +99,11 @@ class StateStore:
         with self._tree() as tree:
             tree.evict_to(self._usage(tree).allowed)
 
-    def erase(self, owner: str) -> None:
-        """Remove all that only `owner` used, even if the rest has to go with it."""
+    def erase(self, *owners: str, for_good: bool = True) -> None:
+        """Remove all that only they used, even if the rest has to go with it."""
         try:
             with self._tree() as tree:
-                tree.release([owner], for_good=True)
+                tree.release(owners, for_good=for_good)
         except StateError:
             self.give_up()
 

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from samovar.files import remove
 from samovar.state import files
 from samovar.state.files import FileKind
 from samovar.state.index import INDEX_FILE
@@ -95,7 +96,7 @@ class Tree:
 
     def drop_checkpoint(self, name: Name) -> None:
         self._set_checkpoint_bytes(name, 0)
-        files.path_of(self._folder, name, FileKind.CHECKPOINT).unlink(missing_ok=True)
+        remove(files.path_of(self._folder, name, FileKind.CHECKPOINT))
 
     def claim(self, owner: str, names: Sequence[Name]) -> None:
         self._database.executemany(
@@ -145,7 +146,7 @@ class Tree:
         with os.scandir(self._folder) as entries:
             for entry in entries:
                 if entry.name not in keep and not entry.is_dir():
-                    Path(entry).unlink(missing_ok=True)
+                    remove(Path(entry))
 
     def _evict_tail(self, name: Name) -> int:
         """Remove a leaf, and the segments before it that are of no use without its checkpoint."""
@@ -161,7 +162,7 @@ class Tree:
                 "UPDATE segments SET used = max(used, ?) WHERE name = ?", (used, parent)
             )
             for kind in FileKind:
-                files.path_of(self._folder, name, kind).unlink(missing_ok=True)
+                remove(files.path_of(self._folder, name, kind))
             freed += int(size)
             stranded = f"name = ? AND needs_checkpoint AND NOT checkpoint_bytes AND {_FREE_LEAF}"
             if not self._exists(f"segments AS s WHERE {stranded}", parent):
