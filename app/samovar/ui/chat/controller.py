@@ -64,7 +64,7 @@ class ChatController(QObject):
         composer.stop_requested.connect(conversation.stop)
         composer.attach.clicked.connect(self.documents.browse)
         composer.editor.files_given.connect(self.take_files)
-        composer.editor.long_text_given.connect(composer.editor.insertPlainText)
+        self.documents.take_from(composer.editor)
         composer.editor.edit_last_requested.connect(self.edit_last_question)
         page.transcript.edit_left.connect(self._keep_as_draft)
         page.header.model.clicked.connect(self.models.open_picker)

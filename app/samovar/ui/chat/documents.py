@@ -1,29 +1,48 @@
 """Reads the files that the user attaches, and shows their size in tokens."""
 
+import itertools
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Protocol
 
-from PySide6.QtCore import QObject, QTimer, Signal
+from PySide6.QtCore import QObject, QTimer, Signal, SignalInstance
 from PySide6.QtWidgets import QFileDialog
 
+from samovar.conversation.messages import Message
 from samovar.conversation.parts import Attachment, Document
 from samovar.errors import SamovarError
 from samovar.runtime.requests import CountTokens
-from samovar.text import counted
+from samovar.text import counted, storable
 from samovar.ui.background import Background
 from samovar.ui.bridge import Bridge
-from samovar.ui.chat.drafts import Drafts
 from samovar.ui.chat.open_chat import OpenChat
 from samovar.ui.composer.chips import AttachmentChips
+from samovar.ui.composer.editor import MessageEditor
 
 if TYPE_CHECKING:
     from samovar.documents.reading import DocumentReading
 
+PASTED = "Pasted text"
 _PATIENCE_MS = 1000
 _MOST_AT_ONCE = 8
+
+
+class AttachmentHolder(Protocol):
+    """The drafts, or a message that is being edited."""
+
+    key: str | None
+
+    @property
+    def changed(self) -> SignalInstance: ...
+
+    @property
+    def current(self) -> Message: ...
+
+    def attach(self, key: str | None, attachment: Attachment) -> None: ...
+
+    def detach(self, position: int) -> None: ...
 
 
 @dataclass(eq=False)
@@ -41,7 +60,7 @@ class Documents(QObject):
         bridge: Bridge,
         background: Background,
         conversation: OpenChat,
-        drafts: Drafts,
+        drafts: AttachmentHolder,
         chips: AttachmentChips,
     ) -> None:
         super().__init__(conversation)
@@ -65,9 +84,29 @@ class Documents(QObject):
     def being_read(self) -> list[_File]:
         return [file for file in self._files if file.draft == self._drafts.key]
 
+    def take_from(self, editor: MessageEditor) -> None:
+        editor.long_text_given.connect(self.attach_text)
+
     def browse(self) -> None:
-        dialog = QFileDialog(self._chips.window(), "Attach Documents", str(self._folder))
-        dialog.setFileMode(QFileDialog.FileMode.ExistingFiles)
+        self._browse("Attach Documents", QFileDialog.FileMode.ExistingFiles)
+
+    def browse_folder(self) -> None:
+        self._browse("Attach a Folder", QFileDialog.FileMode.Directory)
+
+    def attach_text(self, text: str) -> None:
+        names = {attachment.name for attachment in self._drafts.current.attachments}
+        numbered = (f"{PASTED} {number}" for number in itertools.count(2))
+        name = next(each for each in itertools.chain([PASTED], numbered) if each not in names)
+        self._drafts.attach(self._drafts.key, Document(name, storable(text)))
+
+    def cancel_all(self) -> None:
+        for file in self._files:
+            file.reading.cancel()
+        self._files = []
+
+    def _browse(self, title: str, mode: QFileDialog.FileMode) -> None:
+        dialog = QFileDialog(self._chips.window(), title, str(self._folder))
+        dialog.setFileMode(mode)
         dialog.filesSelected.connect(self._attach_chosen)
         dialog.finished.connect(dialog.deleteLater)
         dialog.open()

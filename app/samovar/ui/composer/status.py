@@ -1,6 +1,7 @@
 """The line under the composer that says what the model is doing."""
 
-from PySide6.QtWidgets import QProgressBar, QWidget
+from PySide6.QtCore import QSize
+from PySide6.QtWidgets import QProgressBar, QSizePolicy, QWidget
 
 from samovar.ui.theme import styled
 from samovar.ui.widgets import ElidedLabel, row
@@ -18,8 +19,11 @@ class StatusLine(QWidget):
         self.bar.setFixedWidth(96)
         self.bar.hide()
         self.setLayout(row(None, self.bar, self._text, None, spacing=8))
-        self.setFixedHeight(self.fontMetrics().height() + 2)
+        self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Fixed)
         self.setAccessibleName("Status")
+
+    def sizeHint(self) -> QSize:
+        return QSize(super().sizeHint().width(), self.fontMetrics().height() + 2)
 
     def text(self) -> str:
         return self._text.text()
