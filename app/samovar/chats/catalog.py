@@ -16,6 +16,9 @@ from samovar.text import one_line, storable
 
 LATEST_TIME = 1e13  # beyond it, a time cannot be shown as a date
 
+# What the column `pinned` holds, which is also the order of a list.
+PINNED, LISTED, ARCHIVED = 1, 0, -1
+
 _COLUMNS = "number, id, created, updated, leaf_id, pinned"
 _ORDER = "ORDER BY pinned DESC, updated DESC, number DESC"
 
@@ -28,6 +31,7 @@ class ChatSummary(NamedTuple):
     updated: float
     pinned: bool
     folder: str
+    archived: bool = False
 
 
 def read(db: Connection, chat_id: str) -> Chat:
@@ -44,7 +48,7 @@ def listed(db: Connection) -> list[Chat]:
 @decodes
 def summaries(db: Connection, with_trashed: bool = False) -> list[ChatSummary]:
     found = []
-    for id, updated, pinned, text in db.execute(
+    for id, updated, rank, text in db.execute(
         "SELECT chats.id, updated, pinned, CAST(body AS TEXT) FROM chats"
         f" LEFT JOIN labels ON owner = {slots.LABELS.owner_sql('number')}"
         f" WHERE ? OR trashed IS NULL {_ORDER}",
@@ -53,7 +57,8 @@ def summaries(db: Connection, with_trashed: bool = False) -> list[ChatSummary]:
         title, folder = text.split("\n")
         if type(id) is not str or not -LATEST_TIME < updated < LATEST_TIME:
             raise UndecodableError
-        found.append(ChatSummary._make((id, title, updated, bool(pinned), folder.rstrip())))
+        fields = (id, title, updated, rank == PINNED, folder.rstrip(), rank == ARCHIVED)
+        found.append(ChatSummary._make(fields))
     return found
 
 
@@ -79,9 +84,10 @@ def insert_as_is(
 ) -> None:
     """Stores a chat under the id that it has."""
     created, updated = (t if abs(t) < LATEST_TIME else 0.0 for t in (chat.created, chat.updated))
+    rank = ARCHIVED if chat.archived else PINNED if chat.pinned else LISTED
     db.execute(
         "INSERT INTO chats VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)",
-        (chat.id, key, title_is_final, created, updated, chat.leaf_id, chat.pinned, trashed),
+        (chat.id, key, title_is_final, created, updated, chat.leaf_id, rank, trashed),
     )
     set_setup(db, chat.id, chat.setup)
     set_label(db, chat.id, chat.title, chat.folder)
@@ -92,6 +98,15 @@ def update(db: Connection, chat_id: str, **columns: object) -> None:
     values = (*columns.values(), storable(chat_id))
     if not db.execute(f"UPDATE chats SET {assignments} WHERE id = ?", values).rowcount:
         raise _unknown(db, chat_id)
+
+
+def set_rank(db: Connection, chat_id: str, rank: int, is_set: bool) -> None:
+    """Pins or archives a chat, or undoes that if it is so."""
+    if is_set:
+        update(db, chat_id, pinned=rank)
+    else:
+        undo = "UPDATE chats SET pinned = ? WHERE number = ? AND pinned = ?"
+        db.execute(undo, (LISTED, _number(db, chat_id), rank))
 
 
 def set_setup(db: Connection, chat_id: str, setup: ChatSetup) -> None:
@@ -112,11 +127,13 @@ def delete(db: Connection, chat_id: str) -> None:
 
 @decodes
 def _chat_from(db: Connection, row: Sequence[Any]) -> Chat:
-    number, id, created, updated, leaf_id, pinned = row
+    number, id, created, updated, leaf_id, rank = row
     require(type(id) is str and abs(created) < LATEST_TIME and abs(updated) < LATEST_TIME)
     title, folder = label_from(slots.LABELS.get(db, number))
     setup = rows.setup_from(slots.SETUPS.get(db, number))
-    return Chat(id, title, setup, created, updated, leaf_id, bool(pinned), folder)
+    return Chat(
+        id, title, setup, created, updated, leaf_id, rank == PINNED, folder, rank == ARCHIVED
+    )
 
 
 def set_label(db: Connection, chat_id: str, title: str, folder: str) -> None:

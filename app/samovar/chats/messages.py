@@ -29,6 +29,7 @@ class StoredMessages:
             catalog.update(db, chat_id, leaf_id=message_id)
             if said.is_question:  # what was just sent must not be emptied with the trash
                 catalog.update(db, chat_id, trashed=None)
+                catalog.set_rank(db, chat_id, catalog.ARCHIVED, False)
             return tree.read(db, message_id)
 
     def get(self, message_id: int) -> StoredMessage:

@@ -15,7 +15,7 @@ LAST_TIME = 32_503_680_000  # the year 3000, beyond which platforms cannot show 
 LONGEST_NAME = 32_767  # as much as a field of the window takes
 _SAID = ("key", "parent", "role", "text", "reasoning", "attachments")
 _KEPT_OF_A_MESSAGE = ("created", "finish", "stats")
-_KEPT_OF_A_CHAT = ("title", "created", "updated", "pinned", "folder", "setup")
+_KEPT_OF_A_CHAT = ("title", "created", "updated", "pinned", "archived", "folder", "setup")
 
 
 @dataclass(frozen=True)
@@ -46,6 +46,7 @@ class PortableChat:
     created: float = 0.0
     updated: float = 0.0
     pinned: bool = False
+    archived: bool = False
     folder: str = ""
     setup: ChatSetup = field(default_factory=ChatSetup)
     leaf: str | None = None

@@ -50,3 +50,4 @@ class Chat:
     leaf_id: int | None = None  # the last message of the branch on show
     pinned: bool = False
     folder: str = ""
+    archived: bool = False  # and then not pinned

@@ -159,7 +159,7 @@ class _Reader:
             finds.messages[number] = (record, self._growth[number])
 
     def _assemble_chat(self, number: int, row: list[Any]) -> None:
-        _, id, key, is_final, *times, leaf_id, pinned, trashed = row
+        _, id, key, is_final, *times, leaf_id, rank, trashed = row
         label, label_is_intact = self._slots.get((slots.LABELS.letter, number), (b"", False))
         data, setup_is_intact = self._slots.get((slots.SETUPS.letter, number), (b"", False))
         title, folder = catalog.label_from(label)
@@ -167,7 +167,8 @@ class _Reader:
         with suppress(UndecodableError):
             setup = rows.setup_from(data)
         created, updated = (time if isinstance(time, float | int) else 0.0 for time in times)
-        chat = Chat(id, title or _RECOVERED, setup, created, updated, leaf_id, bool(pinned), folder)
+        chat = Chat(id, title or _RECOVERED, setup, created, updated, leaf_id, folder=folder)
+        chat = replace(chat, pinned=rank == catalog.PINNED, archived=rank == catalog.ARCHIVED)
         finds = self.sound if label_is_intact and setup_is_intact else self.doubtful
         finds.chats[id] = (chat, key, bool(is_final), trashed)
 

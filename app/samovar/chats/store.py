@@ -5,7 +5,7 @@ nothing: DiskFullError for a full disk, DamagedDatabaseError for a damaged file.
 """
 
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import AbstractContextManager
 from dataclasses import replace
 
@@ -84,7 +84,7 @@ class ChatStore(AbstractContextManager["ChatStore"]):
             return catalog.read(db, chat_id)
 
     def chats(self) -> list[Chat]:
-        """Pinned ones first, then the most recent. Trashed ones are left out."""
+        """Pinned ones, then the most recent, then archived ones. Trashed ones are left out."""
         with self.database.reading() as db:
             return catalog.listed(db)
 
@@ -124,12 +124,27 @@ class ChatStore(AbstractContextManager["ChatStore"]):
             catalog.update(db, chat_id, title_is_final=True)
 
     def set_pinned(self, chat_id: str, pinned: bool) -> None:
-        self._update(chat_id, pinned=pinned)
+        with self.database.writing() as db:
+            catalog.set_rank(db, chat_id, catalog.PINNED, pinned)
+
+    def set_archived(self, chat_id: str, archived: bool) -> None:
+        """An archived chat loses its pin. Pinning it, or a new question, brings it back."""
+        with self.database.writing() as db:
+            catalog.set_rank(db, chat_id, catalog.ARCHIVED, archived)
 
     def set_folder(self, chat_id: str, folder: str) -> None:
         """A folder exists while a chat is in it. The empty name is no folder."""
         with self.database.writing() as db:
             catalog.set_label(db, chat_id, catalog.label(db, chat_id)[0], folder)
+
+    def change_each(self, chat_ids: Iterable[str], change: Callable[[str], object]) -> list[Chat]:
+        """As one change. Returns the chats as they are now, less any that had been erased."""
+        with self.database.writing() as db:
+            query = "SELECT 1 FROM chats WHERE id = ?"
+            present = [id for id in chat_ids if db.execute(query, (storable(id),)).fetchone()]
+            for chat_id in present:
+                change(chat_id)
+            return [catalog.read(db, chat_id) for chat_id in present]
 
     def rename_folder(self, old: str, new: str) -> None:
         old = one_line(old)

@@ -67,6 +67,7 @@ def list_chats(arguments: argparse.Namespace, home: Home) -> None:
                 "created": chat.created,
                 "updated": chat.updated,
                 "pinned": chat.pinned,
+                "archived": chat.archived,
                 "folder": chat.folder,
                 "model": chat.setup.model,
             }
@@ -77,7 +78,7 @@ def list_chats(arguments: argparse.Namespace, home: Home) -> None:
         return
     for chat, hits in found:
         when = time.strftime("%Y-%m-%d %H:%M", time.localtime(chat.updated))
-        print(f"{chat.id}  {when}  {chat.title}")
+        print(f"{chat.id}  {when}  {chat.title}{'  (archived)' * chat.archived}")
         for hit in hits:
             if hit.message_id is not None:
                 print(f"    {hit.snippet}")

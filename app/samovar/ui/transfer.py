@@ -39,15 +39,18 @@ class ChatTransfer(QObject):
         dialog.fileSelected.connect(lambda name: self.import_file(Path(name)))
         dialog.open()
 
-    def browse_export(self, format: str, chat: ChatSummary | None = None) -> None:
-        """Of every chat, unless one is given."""
+    def browse_export(
+        self, format: str, chat: ChatSummary | None = None, *more: ChatSummary
+    ) -> None:
+        """Of every chat, unless some are given."""
         from samovar.chats.exporting import file_name
 
-        dialog = self._file_dialog("Export Chat" if chat else "Export All Chats", _FILTERS[format])
+        ids = [each.id for each in (chat, *more)] if chat else None
+        title = f"Export {counted(len(ids), 'Chat')}" if ids else "Export All Chats"
+        dialog = self._file_dialog(title, _FILTERS[format])
         dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
         dialog.setDefaultSuffix(format)
-        dialog.selectFile(file_name(chat.title if chat else "Samovar chats", format))
-        ids = [chat.id] if chat else None
+        dialog.selectFile(file_name(chat.title if chat and not more else "Samovar chats", format))
         dialog.fileSelected.connect(lambda name: self.export(Path(name), format, ids))
         dialog.open()
 

@@ -58,12 +58,12 @@ class Upkeep(QObject):
             if isinstance(outcome, SamovarError):
                 self._notices.tell(str(outcome), _TOPIC, [("Try again", self.restore)], error=True)
             else:
-                self._notices.tell(outcome.summary, _TOPIC)
+                self._notices.tell(outcome.summary, _TOPIC, lasting=True)
                 self.restored.emit()
 
         self._window.setEnabled(False)
         self._bridge.close()
-        self._notices.tell("Restoring your chats…", _TOPIC)
+        self._notices.tell("Restoring your chats…", _TOPIC, lasting=True)
         self._background.run(lambda: restore(self._home), finish, finish)
 
     def _fail(self, error: SamovarError) -> None:

@@ -178,9 +178,8 @@ class _Merge:
             return
         titles = (first_line_title(m.text, m.attachments) for m in chat.messages)
         title = _name(chat.title) or next(titles, UNTITLED)
-        new = Chat(
-            "", title, chat.setup, chat.created, chat.updated, None, chat.pinned, _name(chat.folder)
-        )
+        new = Chat("", title, chat.setup, chat.created, chat.updated)
+        new = replace(new, pinned=chat.pinned, archived=chat.archived, folder=_name(chat.folder))
         self.chat_id = catalog.insert(db, new, key).id
         catalog.update(db, self.chat_id, title_is_final=True)
         self.outcome = Outcome.ADDED

@@ -5,6 +5,7 @@ import re
 import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from datetime import date
 from functools import partial
 from pathlib import Path
@@ -58,7 +59,14 @@ class _Draft(msgspec.Struct):
     attachments: tuple[Document, ...] = ()
 
 
-_CHAT_TYPES = {"updated": _Time, "created": _Time, "title": _Name, "folder": _Name, "pinned": bool}
+_CHAT_TYPES = {
+    "updated": _Time,
+    "created": _Time,
+    "title": _Name,
+    "folder": _Name,
+    "pinned": bool,
+    "archived": bool,
+}
 _MESSAGE_TYPES = {"created": _Time, "finish": Finish, "stats": ReplyStats, "cut": Cut}
 _SETUP_TYPES = get_type_hints(ChatSetup) | {"sampling": dict}
 _SAMPLING_TYPES = get_type_hints(Sampling)
@@ -134,14 +142,14 @@ def _messages(
         calls, results = entry.tool_calls or (), entry.tool_results or ()
         if calls if entry.role is Role.USER else results:
             raise ValueError(f"message {number} has a tool's call or result in the wrong role")
-        others: tuple[Part, ...] = (*results, *(entry.attachments or ()), *calls)
+        others: tuple[Part, ...] = (*results, *map(replace, entry.attachments or ()), *calls)
         said = parts_of(entry.text, entry.reasoning or "", others)
         yield PortableMessage(entry.role, said, key=entry.key, parent=entry.parent, **fields)
 
 
 def _draft(record: dict[str, Any], check: _Checker) -> Message | None:
     draft = check.one(record, "draft", _Draft)
-    return question(draft.text, draft.attachments) if draft else None
+    return question(draft.text, map(replace, draft.attachments)) if draft else None
 
 
 def _setup(record: dict[str, Any], check: _Checker) -> ChatSetup:

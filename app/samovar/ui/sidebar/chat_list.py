@@ -1,121 +1,29 @@
-"""The list of chats, drawn row by row."""
+"""The list of chats: what keys and clicks do in it."""
 
-from PySide6.QtCore import QEvent, QModelIndex, QPoint, QRect, Qt, Signal
-from PySide6.QtGui import (
-    QColor,
-    QContextMenuEvent,
-    QFont,
-    QHelpEvent,
-    QKeyEvent,
-    QMouseEvent,
-    QPainter,
-)
-from PySide6.QtWidgets import (
-    QAbstractItemView,
-    QHeaderView,
-    QStyle,
-    QStyledItemDelegate,
-    QStyleOptionViewItem,
-    QTableView,
-    QToolTip,
-)
+from PySide6.QtCore import QEvent, QModelIndex, QPoint, Qt, Signal
+from PySide6.QtGui import QContextMenuEvent, QKeyEvent, QKeySequence, QMouseEvent
+from PySide6.QtWidgets import QApplication, QHeaderView, QTableView
 
 from samovar.chats.store import ChatSummary
-from samovar.ui.icons import icon
-from samovar.ui.sidebar.model import ChatListModel, Folder, Heading, Index, Row
-from samovar.ui.theme import colors
-from samovar.ui.widgets import draw_elided
+from samovar.ui.sidebar.dragging import Dragging
+from samovar.ui.sidebar.model import ChatListModel, Folder, Heading, Row
+from samovar.ui.sidebar.row_painter import RowPainter, button_at, tick_box_at
+from samovar.ui.theme import scaled
 
-_BUTTON_WIDTH = 30
-_ICON = 16
-
-
-def paint_backdrop(painter: QPainter, option: QStyleOptionViewItem, is_open: bool) -> QRect:
-    """The rounded ground of a row. Returns where its content goes."""
-    theme, state = colors(), option.state
-    ground = option.rect.adjusted(8, 1, -8, -1)
-    hovered = state & QStyle.StateFlag.State_MouseOver
-    focused = state & QStyle.StateFlag.State_HasFocus
-    painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-    painter.setPen(QColor(theme.accent) if focused and not is_open else Qt.PenStyle.NoPen)
-    fill = theme.selected if is_open else theme.hover if hovered else "transparent"
-    painter.setBrush(QColor(theme.accent_tint if focused and is_open else fill))
-    painter.drawRoundedRect(ground.toRectF().adjusted(0.5, 0.5, -0.5, -0.5), 8, 8)
-    return ground.adjusted(10, 0, -8, 0)
-
-
-class _ChatPainter(QStyledItemDelegate):
-    def __init__(self, model: ChatListModel) -> None:
-        super().__init__(model)
-        self._model = model
-
-    def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
-        row = self._model.rows[index.row()]
-        painter.save()
-        if isinstance(row, Heading):
-            self._paint_heading(painter, option, row)
-        else:
-            is_open = isinstance(row, ChatSummary) and row.id == self._model.open_id
-            area = paint_backdrop(painter, option, is_open)
-            if isinstance(row, Folder):
-                self._paint_folder(painter, area, row)
-            else:
-                hovered = bool(option.state & QStyle.StateFlag.State_MouseOver)
-                self._paint_chat(painter, area, row, hovered, self._model.is_nested(index.row()))
-        painter.restore()
-
-    def helpEvent(
-        self, event: QHelpEvent, view: QAbstractItemView, option: QStyleOptionViewItem, index: Index
-    ) -> bool:
-        """A tooltip only for a title that is cut short."""
-        title = self._model.rows[index.row()].title if index.isValid() else ""
-        if option.fontMetrics.horizontalAdvance(title) > option.rect.width() - 2 * _BUTTON_WIDTH:
-            return super().helpEvent(event, view, option, index)
-        QToolTip.hideText()
-        return True
-
-    def _paint_heading(self, painter: QPainter, option: QStyleOptionViewItem, row: Row) -> None:
-        font = QFont(option.font)
-        font.setPointSizeF(font.pointSizeF() * 0.88)
-        font.setWeight(QFont.Weight.DemiBold)
-        painter.setFont(font)
-        painter.setPen(QColor(colors().muted))
-        painter.drawText(
-            option.rect.adjusted(18, 0, 0, -3), Qt.AlignmentFlag.AlignBottom, row.title
-        )
-
-    def _paint_folder(self, painter: QPainter, area: QRect, folder: Folder) -> None:
-        icon("folder").paint(painter, QRect(area.left(), area.top(), _ICON, area.height()))
-        chevron = icon("chevron-down" if folder.expanded else "chevron-right")
-        chevron.paint(painter, QRect(area.right() - 14, area.top(), 14, area.height()))
-        _paint_title(painter, area.adjusted(_ICON + 8, 0, -_ICON - 4, 0), folder.title)
-
-    def _paint_chat(
-        self, painter: QPainter, area: QRect, chat: ChatSummary, hovered: bool, nested: bool
-    ) -> None:
-        corner = QRect(area.right() - _ICON, area.top(), _ICON, area.height())
-        busy = chat.id in self._model.busy_ids
-        if hovered:
-            icon("more").paint(painter, corner)
-        elif busy:
-            painter.setPen(Qt.PenStyle.NoPen)
-            painter.setBrush(QColor(colors().accent))
-            painter.drawEllipse(corner.toRectF().center(), 3.5, 3.5)
-        left, right = (_ICON + 8) * nested, (_ICON + 6) * (hovered or busy)
-        _paint_title(painter, area.adjusted(left, 0, -right, 0), chat.title)
-
-
-def _paint_title(painter: QPainter, area: QRect, title: str) -> None:
-    painter.setPen(QColor(colors().text))
-    draw_elided(painter, area, title)
+_CONTROL, _SHIFT = Qt.KeyboardModifier.ControlModifier, Qt.KeyboardModifier.ShiftModifier
 
 
 class ChatList(QTableView):
-    """A table of one column, because a list view would visit all its rows at every change."""
+    """A table of one column, because a list view would visit all its rows at every change.
+
+    The selection is the model's, by id, since each change lays the rows out anew.
+    """
 
     open_requested = Signal(str)
     delete_requested = Signal(str)
+    selection_delete_requested = Signal()
     rename_requested = Signal(str)
+    new_chat_requested = Signal(str)  # in this folder
     menu_requested = Signal(object, QPoint)  # a ChatSummary or a Folder, and a place on the screen
 
     def __init__(self, model: ChatListModel) -> None:
@@ -123,8 +31,13 @@ class ChatList(QTableView):
         self._model = model
         self._current: Row | None = None
         self._position = -1
+        self._pressed: tuple[ChatSummary, QPoint] | None = None  # a click, unless it is dragged
+        self._anchor: str | None = None  # where a range starts
+        self._before_range: frozenset[str] = frozenset()
         self.setModel(model)
-        self.setItemDelegate(_ChatPainter(model))
+        self.setItemDelegate(painter := RowPainter(model))
+        self.dragging = Dragging(self, model, painter)
+        self.dragging.hovered.connect(self.startAutoScroll)
         self.setAccessibleName("Chats")
         self.setShowGrid(False)
         self.setTabKeyNavigation(False)
@@ -136,9 +49,10 @@ class ChatList(QTableView):
         self.horizontalHeader().hide()
         self.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
         self.verticalHeader().hide()
-        self.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 15)
+        self._fit_rows()
         model.modelAboutToBeReset.connect(self._remember_current)
         model.modelReset.connect(self._restore_current)
+        model.selection_changed.connect(self._drop_anchor)
 
     def current_row(self) -> Row | None:
         index = self.currentIndex()
@@ -148,41 +62,92 @@ class ChatList(QTableView):
         if (position := self._model.position_of(chat_id)) >= 0:
             self.setCurrentIndex(self._model.index(position))
 
+    def toggle(self, chat_id: str) -> None:
+        """Selects a chat, or takes it out of the selection."""
+        self._model.select(self._model.selected ^ {chat_id})
+        self._anchor, self._before_range = chat_id, self._model.selected
+        self.setFocus()
+
+    def selectAll(self) -> None:
+        self._model.select(row.id for row in self._model.rows if isinstance(row, ChatSummary))
+
     def event(self, event: QEvent) -> bool:
-        # The window's own F2 is for the open chat, and here it means the one with the focus.
-        is_override = event.type() == QEvent.Type.ShortcutOverride
-        if is_override and isinstance(event, QKeyEvent) and event.key() == Qt.Key.Key_F2:
-            event.accept()
-            return True
+        # The window's own F2 is for the open chat, and its Escape stops a reply.
+        if event.type() == QEvent.Type.ShortcutOverride and isinstance(event, QKeyEvent):
+            clears = event.key() == Qt.Key.Key_Escape and self._model.selected
+            if clears or event.key() == Qt.Key.Key_F2:
+                event.accept()
+                return True
+        elif event.type() == QEvent.Type.FontChange:
+            self._fit_rows()
         return super().event(event)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        row, key = self.current_row(), event.key()
-        if key in (Qt.Key.Key_Return, Qt.Key.Key_Enter, Qt.Key.Key_Space):
+        row, key, held = self.current_row(), event.key(), event.modifiers()
+        chat = row if isinstance(row, ChatSummary) else None
+        if chat and key == Qt.Key.Key_Space and (self._model.selected or held & _CONTROL):
+            self.toggle(chat.id)
+        elif key in (Qt.Key.Key_Return, Qt.Key.Key_Enter, Qt.Key.Key_Space):
             self._activate(row)
+        elif key == Qt.Key.Key_Escape and self._model.selected:
+            self._model.select(())
+        elif event.matches(QKeySequence.StandardKey.SelectAll):
+            self.selectAll()
         elif isinstance(row, Folder) and key in (Qt.Key.Key_Left, Qt.Key.Key_Right):
             self._model.expand(row.title, key == Qt.Key.Key_Right)
-        elif isinstance(row, ChatSummary) and key in (Qt.Key.Key_Delete, Qt.Key.Key_Backspace):
-            if not event.isAutoRepeat():
-                self.delete_requested.emit(row.id)
-        elif isinstance(row, ChatSummary) and key == Qt.Key.Key_F2:
-            self.rename_requested.emit(row.id)
-        elif key in (Qt.Key.Key_Home, Qt.Key.Key_End) and self._model.rows:
-            last = len(self._model.rows) - 1
-            self.setCurrentIndex(self._model.index(1 if key == Qt.Key.Key_Home else last))
+        elif key in (Qt.Key.Key_Delete, Qt.Key.Key_Backspace):
+            if self._model.selected and not event.isAutoRepeat():
+                self.selection_delete_requested.emit()
+            elif chat and not event.isAutoRepeat():
+                self.delete_requested.emit(chat.id)
+        elif chat and key == Qt.Key.Key_F2:
+            self.rename_requested.emit(chat.id)
         else:
-            super().keyPressEvent(event)
+            self._move_current(event)
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
-        index = self.indexAt(event.position().toPoint())
+        point, self._pressed = event.position().toPoint(), None
+        index = self.indexAt(point)
         if event.button() != Qt.MouseButton.LeftButton or not index.isValid():
             return
-        row = self._model.rows[index.row()]
-        on_button = event.position().x() > self.viewport().width() - _BUTTON_WIDTH - 8
-        if isinstance(row, ChatSummary) and on_button:
+        row, area = self._model.rows[index.row()], self.visualRect(index)
+        if not isinstance(row, ChatSummary):
+            if isinstance(row, Folder) and button_at(area, 1).contains(point):
+                self.new_chat_requested.emit(row.title)
+            else:
+                self._activate(row)
+            return
+        box = tick_box_at(area, self._model.is_nested(index.row()))
+        if event.modifiers() & _SHIFT:
+            self._select_range(self._model.open_id or row.id, index.row())
+            self.setCurrentIndex(index)
+        elif event.modifiers() & _CONTROL or (self._model.selected and box.contains(point)):
+            self.setCurrentIndex(index)
+            self.toggle(row.id)
+        elif button_at(area, 0).contains(point):
             self.menu_requested.emit(row, event.globalPosition().toPoint())
         else:
-            self._activate(row)
+            self._pressed = row, point
+
+    def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
+        self.mousePressEvent(event)
+
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        if not self._pressed or not event.buttons() & Qt.MouseButton.LeftButton:
+            return
+        chat, start = self._pressed
+        moved = (event.position().toPoint() - start).manhattanLength()
+        # A click that slips inside its row is still a click.
+        has_left = self.indexAt(event.position().toPoint()) != self.indexAt(start)
+        if moved >= QApplication.startDragDistance() and has_left:
+            self._pressed = None
+            self.dragging.start(self._model.acted_on(chat.id))
+            self.stopAutoScroll()
+
+    def mouseReleaseEvent(self, event: QMouseEvent) -> None:
+        pressed, self._pressed = self._pressed, None
+        if pressed and event.button() == Qt.MouseButton.LeftButton:
+            self._activate(pressed[0])
 
     def contextMenuEvent(self, event: QContextMenuEvent) -> None:
         by_mouse = event.reason() == QContextMenuEvent.Reason.Mouse
@@ -193,9 +158,39 @@ class ChatList(QTableView):
 
     def _activate(self, row: Row | None) -> None:
         if isinstance(row, ChatSummary):
+            self._model.select(())
             self.open_requested.emit(row.id)
         elif isinstance(row, Folder):
             self._model.expand(row.title, not row.expanded)
+
+    def _move_current(self, event: QKeyEvent) -> None:
+        start, row = self.currentIndex(), self.current_row()
+        if event.key() in (Qt.Key.Key_Home, Qt.Key.Key_End) and self._model.rows:
+            last = len(self._model.rows) - 1
+            self.setCurrentIndex(self._model.index(1 if event.key() == Qt.Key.Key_Home else last))
+        else:
+            super().keyPressEvent(event)
+        if event.modifiers() & _SHIFT and self.currentIndex() != start:
+            first = row.id if isinstance(row, ChatSummary) else None
+            self._select_range(first, self.currentIndex().row())
+
+    def _select_range(self, first: str | None, end: int) -> None:
+        """From the anchor, or else from `first`, in place of the range before."""
+        anchor, before = self._anchor or first, self._before_range
+        start = self._model.position_of(anchor, near=end)
+        start, end = sorted((end if start < 0 else start, end))
+        rows = self._model.rows[start : end + 1]
+        self._model.select(before | {row.id for row in rows if isinstance(row, ChatSummary)})
+        self._anchor = anchor
+        self.setFocus()
+
+    def _drop_anchor(self) -> None:
+        if not self._model.selected:
+            self._anchor, self._before_range = None, frozenset()
+
+    def _fit_rows(self) -> None:
+        self.verticalHeader().setMinimumSectionSize(1)
+        self.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + scaled(15))
 
     def _remember_current(self) -> None:
         self._current, self._position = self.current_row(), self.currentIndex().row()

@@ -1,16 +1,17 @@
 """Chats in the order that the sidebar shows them: pinned, in folders, then by date."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import date, datetime, time, timedelta
 from operator import attrgetter
 from typing import NamedTuple
 
-from PySide6.QtCore import QAbstractListModel, QModelIndex, QPersistentModelIndex, Qt
+from PySide6.QtCore import QAbstractListModel, QModelIndex, QPersistentModelIndex, Qt, Signal
 
 from samovar.chats.records import Chat
 from samovar.chats.store import ChatSummary
-from samovar.ui.widgets import tooltip
+from samovar.text import counted
+from samovar.ui.widgets import shortened, tooltip
 
 Index = QModelIndex | QPersistentModelIndex
 _ROOT = QModelIndex()
@@ -27,6 +28,11 @@ class Folder(NamedTuple):
 
 
 Row = ChatSummary | Heading | Folder
+PINNED, FOLDERS = Heading("Pinned"), Heading("Folders")
+
+
+def named(chats: Sequence[ChatSummary]) -> str:
+    return f"“{shortened(chats[0].title)}”" if len(chats) == 1 else counted(len(chats), "chat")
 
 
 def arrange(chats: Iterable[ChatSummary], expanded: set[str], today: date) -> list[Row]:
@@ -41,9 +47,9 @@ def arrange(chats: Iterable[ChatSummary], expanded: set[str], today: date) -> li
         elif not chat.folder:
             loose.append(chat)
 
-    rows: list[Row] = [Heading("Pinned"), *pinned] if pinned else []
+    rows: list[Row] = [PINNED, *pinned] if pinned else []
     if folders:
-        rows.append(Heading("Folders"))
+        rows.append(FOLDERS)
     for name in sorted(folders, key=str.casefold):
         rows.append(Folder(name, len(folders[name]), name in expanded))
         if name in expanded:
@@ -76,11 +82,18 @@ def _periods(today: date) -> Iterator[tuple[str, float]]:
 
 
 class ChatListModel(QAbstractListModel):
+    selection_changed = Signal()
+    archive_changed = Signal()  # how many chats it has, or whether it is on show
+
     def __init__(self) -> None:
         super().__init__()
         self.rows: list[Row] = []
         self.open_id: str | None = None
         self.busy_ids: set[str] = set()
+        self.selected: frozenset[str] = frozenset()  # always among the rows
+        self.next_folder = ""  # where the new chat will go
+        self.shows_archive = False  # in place of the other chats
+        self.archived_count = 0
         self._chats: dict[str, ChatSummary] = {}
         self._expanded: set[str] = set()
         # An event about a chat can still be on its way when the user deletes it.
@@ -89,12 +102,33 @@ class ChatListModel(QAbstractListModel):
     def chat(self, chat_id: str | None) -> ChatSummary | None:
         return self._chats.get(chat_id or "")
 
-    def folders(self) -> list[str]:
-        return [row.title for row in self.rows if type(row) is Folder]
+    def chats(self, chat_ids: Iterable[str]) -> list[ChatSummary]:
+        """Those that are still there, the latest first."""
+        return sorted(filter(None, map(self.chat, chat_ids)), key=lambda chat: -chat.updated)
 
-    def position_of(self, chat_id: str | None) -> int:
+    def acted_on(self, chat_id: str) -> list[str]:
+        """By a menu or a drag that starts at this chat."""
+        return list(self.selected) if chat_id in self.selected else [chat_id]
+
+    def folders(self) -> list[str]:
+        return sorted({chat.folder for chat in self._chats.values()} - {""}, key=str.casefold)
+
+    def position_of(self, chat_id: str | None, near: int = 0) -> int:
         chat = self.chat(chat_id)
-        return self.rows.index(chat) if chat and chat in self.rows else -1
+        if not chat or chat not in self.rows:
+            return -1
+        first = self.rows.index(chat)
+        second = self.rows.index(chat, first + 1) if self.rows.count(chat) > 1 else first
+        return min(first, second, key=lambda position: abs(position - near))
+
+    def section_at(self, position: int) -> Folder | Heading | None:
+        """The folder or heading that a row is under. Past the rows, at -1, is no folder."""
+        if position < 0:
+            dated = (r for r in reversed(self.rows) if type(r) is Heading)
+            return next((each for each in dated if each not in (PINNED, FOLDERS)), Heading(""))
+        above = (self.rows[each] for each in range(position, -1, -1))
+        section = next(row for row in above if not isinstance(row, ChatSummary))
+        return None if section == FOLDERS else section
 
     def position_like(self, row: Row) -> int:
         """Where the same chat or folder is now, or -1."""
@@ -107,7 +141,7 @@ class ChatListModel(QAbstractListModel):
         """A pinned chat in a folder has two rows, and only the later one is in the folder."""
         chat = self.rows[position]
         in_folder = isinstance(chat, ChatSummary) and bool(chat.folder)
-        return in_folder and position > self.rows.index(Heading("Folders"))
+        return in_folder and position > self.rows.index(FOLDERS)
 
     def neighbour(self, chat_id: str | None, step: int) -> str | None:
         """The chat that is listed `step` (1 or -1) from this one."""
@@ -119,19 +153,42 @@ class ChatListModel(QAbstractListModel):
         self._chats = {chat.id: chat for chat in chats if chat.id not in self._removed}
         self._arrange()
 
-    def put(self, chat: Chat) -> None:
-        summary = ChatSummary(chat.id, chat.title, chat.updated, chat.pinned, chat.folder)
-        if chat.id not in self._removed and self._chats.get(chat.id) != summary:
-            self._chats[chat.id] = summary
+    def put(self, *chats: Chat) -> None:
+        summaries = map(attrgetter(*ChatSummary._fields), chats)
+        changed = {
+            summary.id: summary
+            for summary in map(ChatSummary._make, summaries)
+            if summary.id not in self._removed and self._chats.get(summary.id) != summary
+        }
+        if changed:
+            self._chats |= changed
             self._arrange()
 
-    def remove(self, chat_id: str) -> None:
-        self._removed.add(chat_id)
-        self._chats.pop(chat_id, None)
+    def remove(self, *chat_ids: str) -> None:
+        self._removed.update(chat_ids)
+        for chat_id in chat_ids:
+            self._chats.pop(chat_id, None)
         self._arrange()
 
-    def readmit(self, chat_id: str) -> None:
-        self._removed.discard(chat_id)
+    def readmit(self, *chats: Chat) -> None:
+        self._removed -= {chat.id for chat in chats}
+        self.put(*chats)
+
+    def select(self, chat_ids: Iterable[str]) -> None:
+        if (selected := frozenset(chat_ids)) != self.selected:
+            self.selected = selected
+            self._repaint()
+            self.selection_changed.emit()
+
+    def show_archive(self, shown: bool) -> None:
+        if shown != self.shows_archive:
+            self.shows_archive = shown
+            self._arrange()
+            self.archive_changed.emit()
+
+    def set_next_folder(self, folder: str) -> None:
+        self.next_folder = folder
+        self._repaint()
 
     def expand(self, folder: str, expanded: bool = True) -> None:
         if expanded != (folder in self._expanded):
@@ -141,15 +198,26 @@ class ChatListModel(QAbstractListModel):
     def mark(self, open_id: str | None, busy_ids: set[str]) -> None:
         if (open_id, busy_ids) != (self.open_id, self.busy_ids):
             self.open_id, self.busy_ids = open_id, busy_ids
-            if self.rows:
-                self.dataChanged.emit(self.index(0), self.index(len(self.rows) - 1))
+            self._repaint()
+
+    def _repaint(self) -> None:
+        if self.rows:
+            self.dataChanged.emit(self.index(0), self.index(len(self.rows) - 1))
 
     def _arrange(self) -> None:
-        rows = arrange(self._chats.values(), self._expanded, date.today())
+        archived = [chat for chat in self._chats.values() if chat.archived]
+        self.shows_archive &= bool(archived)
+        others = (chat for chat in self._chats.values() if not chat.archived)
+        rows = arrange(archived if self.shows_archive else others, self._expanded, date.today())
         if rows != self.rows or not rows:
             self.beginResetModel()
             self.rows = rows
             self.endResetModel()
+        if self.selected:  # nothing is done to a chat that cannot be seen
+            self.select(self.selected & {row.id for row in rows if type(row) is ChatSummary})
+        if len(archived) != self.archived_count:
+            self.archived_count = len(archived)
+            self.archive_changed.emit()
 
     def rowCount(self, parent: Index = _ROOT) -> int:
         return 0 if parent.isValid() else len(self.rows)
@@ -167,4 +235,6 @@ class ChatListModel(QAbstractListModel):
             return tooltip(row.title)
         if role == Qt.ItemDataRole.AccessibleDescriptionRole and isinstance(row, Folder):
             return f"Folder, {'expanded' if row.expanded else 'collapsed'}"
+        if role == Qt.ItemDataRole.AccessibleDescriptionRole and isinstance(row, ChatSummary):
+            return "Selected" if row.id in self.selected else None
         return None

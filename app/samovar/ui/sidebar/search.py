@@ -18,8 +18,8 @@ from PySide6.QtWidgets import QLineEdit, QListWidget, QStyledItemDelegate, QStyl
 from samovar.chats.matching import LONGEST_QUERY
 from samovar.chats.search import Hit
 from samovar.ui.icons import icon
-from samovar.ui.sidebar.chat_list import paint_backdrop
-from samovar.ui.sidebar.model import Index
+from samovar.ui.sidebar.model import ChatListModel, Index
+from samovar.ui.sidebar.row_painter import paint_backdrop, paint_icon
 from samovar.ui.theme import colors
 from samovar.ui.widgets import draw_elided
 
@@ -72,8 +72,9 @@ class HitList(QListWidget):
     chosen = Signal(object)  # Hit
     more_wanted = Signal(str)  # More.chat_id
 
-    def __init__(self) -> None:
+    def __init__(self, chats: ChatListModel) -> None:
         super().__init__()
+        self.chats = chats
         self.hits: Sequence[Hit] = ()
         self.rows: list[Hit | More] = []
         self.opened: Hit | None = None
@@ -142,7 +143,10 @@ class _HitPainter(QStyledItemDelegate):
         area.adjust(0, _PADDING - 1, 0, 0)
         color, text = (theme.accent, hit.text) if isinstance(hit, More) else (theme.text, hit.title)
         painter.setPen(QColor(color))
-        draw_elided(painter, area, text, Qt.AlignmentFlag.AlignTop | Qt.AlignmentFlag.AlignLeft)
+        line = QRect(area.left(), area.top(), area.width(), option.fontMetrics.height())
+        if isinstance(hit, Hit) and (chat := self._view.chats.chat(hit.chat_id)) and chat.archived:
+            line = paint_icon(painter, line, "archive")
+        draw_elided(painter, line, text)
         if isinstance(hit, Hit) and hit.message_id is not None:
             painter.setPen(QColor(theme.muted))
             below = area.adjusted(0, option.fontMetrics.height() + 1, 0, 0)

@@ -1,20 +1,26 @@
 """Deleting chats, with a while to change one's mind."""
 
+from typing import NamedTuple
+
 from PySide6.QtCore import QObject, QTimer, Signal
 
 from samovar.chats.records import Chat
-from samovar.chats.store import ChatStore
 from samovar.runtime.requests import Erase
 from samovar.ui.bridge import Bridge
 from samovar.ui.chat.open_chat import OpenChat
 from samovar.ui.chat.turns import Turns
 from samovar.ui.damaged_files import ask_about_damaged_files
 from samovar.ui.notices import Notices
-from samovar.ui.sidebar.model import ChatListModel
-from samovar.ui.widgets import shortened
+from samovar.ui.sidebar.model import ChatListModel, named
 
 UNDO_MS = 15_000
 _TOPIC = "delete"
+
+
+class _Deletion(NamedTuple):
+    chat_ids: list[str]
+    name: str
+    open_id: str | None  # if the open chat was among them
 
 
 class Trash(QObject):
@@ -34,7 +40,7 @@ class Trash(QObject):
         self._conversation = conversation
         self._model = model
         self._notices = notices
-        self._held: dict[str, tuple[str, bool]] = {}  # by id: its title, and whether it was open
+        self._held: list[_Deletion] = []
         self.timer = QTimer(self, singleShot=True, interval=UNDO_MS)
         self.timer.timeout.connect(self.empty)
 
@@ -42,41 +48,41 @@ class Trash(QObject):
     def can_undo(self) -> bool:
         return bool(self._held)
 
-    def delete(self, chat_id: str) -> None:
-        if not (chat := self._model.chat(chat_id)):
+    def delete(self, *chat_ids: str) -> None:
+        """One Undo brings them all back."""
+        if not (chats := self._model.chats(chat_ids)):
             return
-        was_open = chat_id == self._conversation.id
-        self._turns.stop(self._turns.of(chat_id))
-        self._bridge.query(lambda store: store.trash(chat_id))
-        self._model.remove(chat_id)
-        if was_open:
+        ids = [chat.id for chat in chats]
+        open_id = self._conversation.id if self._conversation.id in ids else None
+        for chat_id in ids:
+            self._turns.stop(self._turns.of(chat_id))
+        self._bridge.query(lambda store: store.change_each(ids, store.trash))
+        self._model.remove(*ids)
+        if open_id:
             self._conversation.open_new()
-        self._held[chat_id] = (chat.title, was_open)
+        self._held.append(_Deletion(ids, named(chats), open_id))
         self._offer_undo()
 
     def undo(self) -> None:
         if not self._held:
             return
-        chat_id, (_, was_open) = self._held.popitem()
+        chat_ids, _, open_id = self._held.pop()
 
-        def untrash(store: ChatStore) -> Chat:
-            store.untrash(chat_id)
-            return store.chat(chat_id)
-
-        def show(chat: Chat) -> None:
-            self._model.readmit(chat_id)
-            self._model.put(chat)
-            if was_open:
-                self._conversation.open(chat_id)
+        def show(chats: list[Chat]) -> None:
+            self._model.readmit(*chats)
+            if open_id:
+                self._conversation.open(open_id)
             self.changed.emit()
 
-        self._bridge.query(untrash, show)
+        self._bridge.query(lambda store: store.change_each(chat_ids, store.untrash), show)
         self._offer_undo()
 
     def empty(self) -> None:
-        held, self._held = self._held, {}
-        for chat_id in held:
-            self._bridge.call(Erase(chat_id), self._erased)
+        chat_ids = [chat_id for deletion in self._held for chat_id in deletion.chat_ids]
+        self._held = []
+        for chat_id in chat_ids:
+            is_last = chat_id == chat_ids[-1]
+            self._bridge.call(Erase(chat_id), self._erased if is_last else None)
         self._offer_undo()
 
     def _erased(self, _: object) -> None:
@@ -84,8 +90,7 @@ class Trash(QObject):
 
     def _offer_undo(self) -> None:
         if self._held:
-            title, _ = next(reversed(self._held.values()))
-            self._notices.tell(f"Deleted “{shortened(title)}”.", _TOPIC, [("Undo", self.undo)])
+            self._notices.tell(f"Deleted {self._held[-1].name}.", _TOPIC, [("Undo", self.undo)])
             self.timer.start()
         else:
             self._notices.dismiss(_TOPIC)

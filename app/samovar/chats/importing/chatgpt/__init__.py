@@ -31,7 +31,8 @@ def convert(record: dict[str, Any]) -> PortableChat:
         as_time(record.get("update_time")),
     )
     pinned = bool(record.get("pinned_time")) or record.get("is_starred") is True
-    return replace(chat, title=as_text(record.get("title")), pinned=pinned)
+    archived = record.get("is_archived") is True
+    return replace(chat, title=as_text(record.get("title")), pinned=pinned, archived=archived)
 
 
 def convert_group(record: dict[str, Any]) -> PortableChat:
