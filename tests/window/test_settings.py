@@ -3,7 +3,8 @@ from datetime import date
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from PySide6.QtWidgets import QFileDialog
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QFileDialog, QMessageBox
 
 from samovar.conversation.setup import Sampling
 from samovar.ui.dialogs.chat_settings import ChatSettingsDialog, stops_as_text, stops_from_text
@@ -53,6 +54,56 @@ def test_removing_a_persona_keeps_the_others(launch):
     dialog.accept()
     personas = launch().window.chat.personas.all
     assert [(each.name, each.system) for each in personas] == [("A", "Be A"), ("C", "Be C")]
+
+
+def test_new_chats_begin_with_the_default_persona(launch, home):
+    add_chat(home, "Earlier", "Hi", "Hello")
+    app = launch()
+    app.choose("Personas…")
+    dialog = app.dialog(PersonasDialog)
+    dialog.system.setPlainText("Be brief.")
+    dialog.is_default.click()
+    dialog.accept()
+    app.rest()
+    assert app.conversation.setup.system == "Be brief."
+    app.open("Earlier")
+    assert not app.conversation.setup.system
+    app.window.new_chat()
+    assert app.conversation.setup.system == "Be brief."
+    app.window.chat.personas.choose(None)
+    app.window.catch_up()
+    app.rest()
+    assert not app.conversation.setup.system
+
+    app = launch()
+    assert app.conversation.setup.persona_id == app.window.chat.personas.default.id
+    app.choose("Personas…")
+    app.dialog(PersonasDialog).remove.click()
+    app.dialog(PersonasDialog).accept()
+    app.rest()
+    assert not app.conversation.setup.system and not launch().conversation.setup.system
+
+
+def test_escape_and_closing_ask_before_they_drop_typed_text(launch):
+    def answer(text):
+        next(each for each in app.dialog(QMessageBox).buttons() if text in each.text()).click()
+
+    app = launch()
+    for kind, action in ((ChatSettingsDialog, "Chat Settings…"), (PersonasDialog, "Personas…")):
+        app.choose(action)
+        app.qtbot.keyClick(dialog := app.dialog(kind), Qt.Key.Key_Escape)
+        assert not dialog.isVisible()
+
+        app.choose(action)
+        dialog = app.dialog(kind)
+        dialog.system.insertPlainText("Be brief.")
+        app.qtbot.keyClick(dialog.system, Qt.Key.Key_Escape)
+        answer("Go on editing")
+        dialog.close()
+        answer("Save" if kind is ChatSettingsDialog else "Discard")
+        assert not dialog.isVisible()
+    app.rest()
+    assert app.conversation.setup.system == "Be brief." and not app.window.chat.personas.all
 
 
 def test_sampling_and_stop_strings_are_kept_for_each_chat(launch, home):

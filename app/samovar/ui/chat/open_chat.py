@@ -36,7 +36,7 @@ class OpenChat(QObject):
         self.setup = ChatSetup()
         self.branch: Branch = ()
         self._latest_turn: LiveTurn | None = None
-        self._new_setup = ChatSetup()
+        self._new_setup = self._usual_setup = ChatSetup()
         self._latest_opening = 0
         turns.reported.connect(self._follow)
         bridge.retitled.connect(self.retitle)
@@ -125,8 +125,6 @@ class OpenChat(QObject):
 
     def send(self, text: str, attachments: tuple[Attachment, ...]) -> None:
         self._start(Send(self.ref, text, attachments))
-        if not self.chat:
-            self._new_setup = ChatSetup()
 
     def edit(self, message: StoredMessage, text: str) -> None:
         """Either kind of message gets a new version; a question is also answered again."""
@@ -151,11 +149,16 @@ class OpenChat(QObject):
     def decide(self, ticket: int, consent: Consent) -> None:
         self._bridge.submit(Decide(ticket, consent))
 
-    def _start(self, request: Turn) -> None:
+    def watch(self, turn: LiveTurn) -> None:
+        """It has just been started in this chat."""
         # A second turn is refused by the worker, and must not take the first one's place.
-        running, started = self.turn, self._turns.start(request)
-        self._latest_turn = running or started
+        self._latest_turn = self.turn or turn
+        if not self.chat:
+            self._new_setup = self._usual_setup
         self.changed.emit()
+
+    def _start(self, request: Turn) -> None:
+        self.watch(self._turns.start(request))
 
     def _follow(self, turn: LiveTurn, event: Event) -> None:
         if turn is not self._latest_turn:
@@ -185,6 +188,11 @@ class OpenChat(QObject):
         if not self.turn:
             self._switch_branch(lambda store: store.messages.show(message_id))
 
+    def reread(self) -> None:
+        """Its messages have changed outside a turn."""
+        if chat_id := self.id:
+            self._switch_branch(lambda store: store.messages.branch(chat_id))
+
     def change_setup(self, **changes: Any) -> None:
         """Takes fields of ChatSetup. They apply from the next turn on."""
         if (setup := replace(self.setup, **changes)) == self.setup:
@@ -202,9 +210,23 @@ class OpenChat(QObject):
         self.changed.emit()
         self.prompt_changed.emit()
 
+    def begin_chats_with(self, **usual: Any) -> None:
+        """Takes fields of ChatSetup. The new chat gets them too, unless it was given its own."""
+        before, self._usual_setup = self._usual_setup, ChatSetup(**usual)
+        if all(getattr(self._new_setup, name) == getattr(before, name) for name in usual):
+            self._new_setup = replace(self._new_setup, **usual)
+            if not self.chat and not self.turn:
+                self.change_setup(**usual)
+
     def retitle(self, chat: Chat) -> None:
         if self.chat and chat.id == self.chat.id:
-            self.chat = replace(self.chat, title=chat.title, pinned=chat.pinned, folder=chat.folder)
+            self.chat = replace(
+                self.chat,
+                title=chat.title,
+                pinned=chat.pinned,
+                folder=chat.folder,
+                archived=chat.archived,
+            )
             self.changed.emit()
 
     def _switch_branch(self, switch: Callable[[ChatStore], Branch]) -> None:
@@ -212,7 +234,7 @@ class OpenChat(QObject):
             return
 
         def show(found: tuple[Branch, Chat]) -> None:
-            if self.id == chat_id:
+            if self.id == chat_id and not self.turn:
                 self._adopt(found[1], found[0])
                 self.prompt_changed.emit()
 

@@ -12,6 +12,12 @@ from samovar.ui.composer.composer import Composer
 from samovar.ui.tools.choice import ToolChoice
 from samovar.ui.widgets import shortened, without_mnemonic
 
+_DEFAULT = "default_persona"  # a preference: the id of the one that new chats begin with
+
+
+def _read(store: ChatStore) -> tuple[list[Persona], str]:
+    return store.personas.all(), store.preferences.get(_DEFAULT, "")
+
 
 class Personas(QObject):
     def __init__(
@@ -23,13 +29,14 @@ class Personas(QObject):
         self._composer = composer
         self._tools = tools
         self.all: list[Persona] = []
+        self.default: Persona | None = None
         self.menu = composer.persona.menu()
         self.menu.setTitle("&Persona")
         self.menu.aboutToShow.connect(self._fill_menu)
         conversation.changed.connect(self._show)
 
     def reload(self) -> None:
-        self._bridge.query(lambda store: store.personas.all(), self._loaded)
+        self._bridge.query(_read, self._loaded)
 
     def choose(self, persona: Persona | None) -> None:
         system, persona_id = (persona.system, persona.id) if persona else ("", None)
@@ -44,31 +51,37 @@ class Personas(QObject):
     def manage(self) -> None:
         from samovar.ui.dialogs.personas import PersonasDialog
 
-        dialog = PersonasDialog(self.all, self._tools.ask, self._composer.window())
-        dialog.accepted.connect(lambda: self._save(dialog.personas()))
+        dialog = PersonasDialog(self.all, self.default, self._tools.ask, self._composer.window())
+        dialog.accepted.connect(lambda: self._save(dialog.personas(), dialog.default_id))
         dialog.open()
 
-    def _save(self, wanted: list[Persona]) -> None:
+    def _save(self, wanted: list[Persona], default_id: str) -> None:
         before = self.all
 
-        def save(store: ChatStore) -> list[Persona]:
+        def save(store: ChatStore) -> tuple[list[Persona], str]:
             with store.transaction():
                 for gone in {p.id for p in before} - {p.id for p in wanted}:
                     store.personas.delete(gone)
                 for persona in (p for p in wanted if p not in before):
                     store.personas.save(persona.name, persona.system, persona.id, persona.tools)
-            return store.personas.all()
+                store.preferences.set(_DEFAULT, default_id)
+            return _read(store)
 
         self._bridge.query(save, self._loaded)
 
-    def _loaded(self, personas: list[Persona]) -> None:
-        before, self.all = self._current(), personas
+    def _loaded(self, stored: tuple[list[Persona], str]) -> None:
+        before, (self.all, default_id) = self._current(), stored
+        self.default = next((persona for persona in self.all if persona.id == default_id), None)
         # A chat keeps the wording that it began with, but the new chat has not begun.
         setup = self._conversation.setup
         if not self._conversation.chat and setup.persona_id and before != self._current():
             if before and before.tools == setup.tools:
                 self._conversation.change_setup(tools=())
             self.choose(self._current())
+        usual = self.default or Persona("", "", "")
+        self._conversation.begin_chats_with(
+            system=usual.system, persona_id=usual.id or None, tools=usual.tools
+        )
         self._show()
 
     def _current(self) -> Persona | None:
@@ -83,6 +96,7 @@ class Personas(QObject):
         current, system = self._current(), self._conversation.setup.system
         for persona in (None, *self.all):
             name = without_mnemonic(shortened(persona.name)) if persona else "No persona"
+            name += " (default)" if persona and persona == self.default else ""
             action = self.menu.addAction(name, partial(self.choose, persona))
             action.setCheckable(True)
             action.setChecked(persona == current if persona else not current and not system)

@@ -2,9 +2,10 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from uuid import uuid4
 
 from PySide6.QtCore import QSignalBlocker, Qt
-from PySide6.QtWidgets import QLineEdit, QListWidget, QWidget
+from PySide6.QtWidgets import QCheckBox, QLineEdit, QListWidget, QWidget
 
 from samovar.chats.records import Persona
 from samovar.text import counted
@@ -19,13 +20,18 @@ _UNNAMED = "Unnamed persona"
 
 
 class PersonasDialog(Dialog):
-    """Nothing changes until Save. A new persona has an empty id."""
+    """Nothing changes until Save."""
 
     def __init__(
-        self, personas: Sequence[Persona], choose_tools: ChooseTools, parent: QWidget
+        self,
+        personas: Sequence[Persona],
+        default: Persona | None,
+        choose_tools: ChooseTools,
+        parent: QWidget,
     ) -> None:
         super().__init__("Personas", parent)
-        self._before = list(personas)
+        self.default_id = default.id if default else ""
+        self._before = list(personas), self.default_id
         self._personas = list(personas)
         self.list = QListWidget()
         self.list.setAccessibleName("Personas")
@@ -42,10 +48,13 @@ class PersonasDialog(Dialog):
         )
 
         self.tools = button("Tools…", icon_name="tools")
+        self.is_default = QCheckBox("Use for new chats")
 
         left = column(self.list, row(self.add, self.remove), spacing=8)
         sides = row(
-            left, column(self.name, self.system, row(self.tools, None), spacing=8), spacing=14
+            left,
+            column(self.name, self.system, row(self.tools, None, self.is_default), spacing=8),
+            spacing=14,
         )
         explanation = (
             "A persona is a named system prompt, with any tools. The model reads it once, and "
@@ -57,6 +66,7 @@ class PersonasDialog(Dialog):
         self.list.currentRowChanged.connect(self._show)
         self.add.clicked.connect(self._add)
         self.remove.clicked.connect(self._remove)
+        self.is_default.clicked.connect(self._set_default)
         self.name.textChanged.connect(self._edited)
         self.system.textChanged.connect(self._edited)
         self.tools.clicked.connect(
@@ -74,10 +84,10 @@ class PersonasDialog(Dialog):
         return [replace(p, name=p.name.strip() or _UNNAMED) for p in filled]
 
     def has_changes(self) -> bool:
-        return self.personas() != self._before
+        return (self.personas(), self.default_id) != self._before
 
     def _add(self) -> None:
-        self._personas.append(Persona("", "", ""))
+        self._personas.append(Persona(uuid4().hex, "", ""))
         self.list.addItem(_UNNAMED)
         self.list.setCurrentRow(len(self._personas) - 1)
         self.name.setFocus()
@@ -95,8 +105,12 @@ class PersonasDialog(Dialog):
             self.system.setPlainText(persona.system)
         chosen = counted(len(persona.tools), "tool") if persona.tools else "Tools"
         self.tools.setText(beside_icon(f"{chosen}…"))
-        for each in (self.name, self.system, self.tools, self.remove):
+        self.is_default.setChecked(position >= 0 and persona.id == self.default_id)
+        for each in (self.name, self.system, self.tools, self.is_default, self.remove):
             each.setEnabled(position >= 0)
+
+    def _set_default(self, is_default: bool) -> None:
+        self.default_id = self._personas[self.list.currentRow()].id if is_default else ""
 
     def _set_tools(self, tools: Tools) -> None:
         position = self.list.currentRow()
