@@ -82,12 +82,6 @@ def test_chats_can_be_switched_while_a_reply_streams(launch, home, model):
     assert app.texts[2] == "Me too" and app.shown[3].stats.generated_tokens == 8
 
 
-def test_enter_during_a_reply_keeps_the_text(app):
-    app.start_endless_reply()
-    app.submit("Next question")
-    assert app.editor.text() == "Next question" and len(app.window.turns.live) == 1
-
-
 def test_an_engine_death_is_named_and_the_text_is_kept(app):
     app.start_endless_reply("Question")
     so_far = app.texts[-1]

@@ -5,7 +5,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QEvent, QSize, Qt, QTimer, Signal
-from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QMouseEvent
 from PySide6.QtWidgets import QMainWindow
 
 from samovar.chats.records import Chat
@@ -19,10 +19,12 @@ from samovar.ui.chat.open_chat import Branch, OpenChat
 from samovar.ui.chat.page import ChatPage
 from samovar.ui.chat.turns import Turns
 from samovar.ui.composer.clipboard import has_attachments
+from samovar.ui.focus import TypingFocus
 from samovar.ui.menus import Menus
 from samovar.ui.panes import Panes
 from samovar.ui.preferences import ZOOM_STEPS, WindowPreferences
 from samovar.ui.sidebar.finder import Finder
+from samovar.ui.sidebar.menus import RowMenus
 from samovar.ui.sidebar.organizer import Organizer
 from samovar.ui.sidebar.sidebar import Sidebar
 from samovar.ui.sidebar.trash import Trash
@@ -65,8 +67,14 @@ class MainWindow(QMainWindow):
         self.finder = Finder(bridge, conversation, sidebar)
         self.trash = Trash(bridge, turns, conversation, sidebar.model, page.notices)
         self.transfer = ChatTransfer(background, page.notices, self)
+        self.row_menus = RowMenus(sidebar, self.organizer, self.trash, self.transfer, page.notices)
         self.upkeep = Upkeep(home, bridge, background, page.notices, self)
         self.menus = Menus(self)
+        self._typing = TypingFocus(
+            self,
+            page.composer.editor,
+            lambda w: w is sidebar.chats and bool(sidebar.model.selected),
+        )
         self._join()
 
         self.setCentralWidget(self.panes)
@@ -94,9 +102,14 @@ class MainWindow(QMainWindow):
             button.clicked.connect(self.new_chat)
         sidebar.settings.clicked.connect(self.open_settings)
         sidebar.personas.clicked.connect(self.chat.personas.manage)
+        self._typing.needed.connect(self.focus_composer)
         sidebar.search.left.connect(self.focus_composer)
         sidebar.chats.open_requested.connect(self.focus_composer)
         sidebar.chats.delete_requested.connect(self.trash.delete)
+        sidebar.chats.new_chat_requested.connect(self.start_in)
+        sidebar.model.selection_changed.connect(self._leave_list_after_selecting)
+        self.chat.exchanges.chat_changed.connect(sidebar.model.put)
+        self.chat.exchanges.chat_changed.connect(lambda: self.finder.search())
         sidebar.hits.chosen.connect(self.panes.show_page)
         self.trash.changed.connect(self.finder.search)
         self.transfer.imported.connect(self.catch_up)
@@ -164,7 +177,10 @@ class MainWindow(QMainWindow):
         self.conversation.refresh()
 
     def new_chat(self) -> None:
-        self.conversation.open_new()
+        self.start_in("")
+
+    def start_in(self, folder: str) -> None:
+        self.organizer.start_in(folder)
         self.focus_composer()
 
     def focus_composer(self) -> None:
@@ -207,6 +223,10 @@ class MainWindow(QMainWindow):
 
         AboutDialog(self._home, self).open()
 
+    def _leave_list_after_selecting(self) -> None:
+        if self.sidebar.chats.hasFocus() and not self.sidebar.model.selected:
+            self.page.composer.setFocus()
+
     def _remember_open_chat(self) -> None:
         self._preferences.set("chat", self.conversation.id or "")
 
@@ -216,6 +236,10 @@ class MainWindow(QMainWindow):
                 self.catch_up()
             self._was_in_background = not self.isActiveWindow()
         super().changeEvent(event)
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        """Only a click that nothing else wanted comes this far."""
+        self.page.composer.setFocus()
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         if has_attachments(event.mimeData()):

@@ -1,17 +1,16 @@
-"""The menu bar, its shortcuts, and the menus of the sidebar's rows."""
+"""The menu bar and its shortcuts."""
 
 from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QObject, QPoint, Qt
+from PySide6.QtCore import QObject, Qt
 from PySide6.QtGui import QAction, QKeySequence
 from PySide6.QtWidgets import QApplication, QMenu
 
 from samovar.chats.store import ChatSummary
 from samovar.conversation.messages import Role
 from samovar.conversation.replies import Finish
-from samovar.ui.sidebar.model import Folder
 
 if TYPE_CHECKING:
     from samovar.ui.main_window import MainWindow
@@ -55,16 +54,20 @@ class Menus(QObject):
         _add(bar.addMenu("&Help"), "&About Samovar", window.open_about)
 
         more = window.page.header.more.menu()
-        more.aboutToShow.connect(lambda: self._with_open_chat(partial(self._fill_row_menu, more)))
-        window.sidebar.chats.menu_requested.connect(self._pop_up)
-        for signal in (window.conversation.changed, window.trash.changed):
+        more.aboutToShow.connect(lambda: self._with_open_chat(partial(window.row_menus.fill, more)))
+        for signal in (
+            window.conversation.changed,
+            window.trash.changed,
+            window.chat.exchanges.changed,
+        ):
             signal.connect(self._enable)
         self._enable()
 
     def _fill_file(self, menu: QMenu) -> None:
         window = self._window
         _add(menu, "&New Chat", window.new_chat, Key.New)
-        _add(menu, "&Attach Documents…", window.chat.documents.browse, "Ctrl+Shift+A")
+        _add(menu, "&Attach Files…", window.chat.documents.browse, "Ctrl+Shift+A")
+        _add(menu, "Attach &Folder…", window.chat.documents.browse_folder)
         menu.addSeparator()
         _add(menu, "Choose a &Model…", window.chat.models.open_picker, "Ctrl+Shift+M")
         _add(menu, "&Open Model File…", window.chat.models.browse, Key.Open)
@@ -82,7 +85,7 @@ class Menus(QObject):
 
     def _fill_edit(self, menu: QMenu) -> None:
         window = self._window
-        self.undo_delete = _add(menu, "&Undo Delete", window.trash.undo, Key.Undo)
+        self.undo_delete = _add(menu, "&Undo Delete", self._undo_delete, Key.Undo)
         menu.addSeparator()
         for text, method, key in (
             ("Cu&t", "cut", Key.Cut),
@@ -140,7 +143,12 @@ class Menus(QObject):
         folders.aboutToShow.connect(lambda: self._with_open_chat(lambda chat: fill(chat.id)))
         self._for_saved_chat.append(folders.menuAction())
         add("&Copy as Markdown", window.transfer.copy_as_markdown, "Ctrl+Shift+C")
+        self.archive = add("&Archive", window.organizer.toggle_archive, "Ctrl+Shift+E")
         add("&Delete", window.trash.delete)
+
+    def _undo_delete(self) -> None:
+        exchanges = self._window.chat.exchanges
+        (exchanges if exchanges.can_undo else self._window.trash).undo()
 
     def _add_formats(self, menu: QMenu, export: Callable[[str], object]) -> None:
         _add(menu, "As &Markdown…", partial(export, "md"))
@@ -162,31 +170,9 @@ class Menus(QObject):
         self.edit.setEnabled(bool(branch) and not busy)
         self.go_on.setEnabled(unfinished and not busy)
         self.pin.setText("Unp&in" if chat and chat.pinned else "P&in")
-        self.undo_delete.setEnabled(self._window.trash.can_undo)
+        self.archive.setText("Un&archive" if chat and chat.archived else "&Archive")
+        self.undo_delete.setEnabled(
+            self._window.trash.can_undo or self._window.chat.exchanges.can_undo
+        )
         for action in self._for_saved_chat:
             action.setEnabled(chat is not None)
-
-    def _pop_up(self, row: ChatSummary | Folder, place: QPoint) -> None:
-        menu = QMenu(self._window)
-        menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        if isinstance(row, Folder):
-            organizer = self._window.organizer
-            _add(menu, "&Rename Folder…", partial(organizer.ask_folder_name, row.title))
-            _add(menu, "&Ungroup Its Chats", partial(organizer.rename_folder, row.title, ""))
-        else:
-            self._fill_row_menu(menu, row)
-        menu.popup(place)
-
-    def _fill_row_menu(self, menu: QMenu, chat: ChatSummary) -> None:
-        window = self._window
-        menu.clear()
-        _add(menu, "Re&name…", partial(window.organizer.ask_title, chat.id))
-        pin = "Unp&in" if chat.pinned else "P&in"
-        _add(menu, pin, partial(window.organizer.toggle_pin, chat.id))
-        window.organizer.fill_folder_menu(menu.addMenu("Move to &Folder"), chat.id)
-        menu.addSeparator()
-        _add(menu, "&Copy as Markdown", partial(window.transfer.copy_as_markdown, chat.id))
-        export = partial(window.transfer.browse_export, chat=chat)
-        self._add_formats(menu.addMenu("&Export"), export)
-        menu.addSeparator()
-        _add(menu, "&Delete", partial(window.trash.delete, chat.id))

@@ -34,6 +34,7 @@ Look = Literal[
     "composer",  # frame: a rounder card
     "chip",  # frame or button: a small card
     "banner",  # frame: a notice, in the accent's tint
+    "waiting",  # frame: a message that has not gone yet
     "error",  # frame: a banner for a failure
     "rule",  # frame: a horizontal hairline
     "page",  # scroll area: no frame, in the window's colour

@@ -18,8 +18,10 @@ from samovar.ui.bridge import Bridge
 from samovar.ui.chat.activity import Activity
 from samovar.ui.chat.documents import Documents
 from samovar.ui.chat.drafts import Drafts
+from samovar.ui.chat.exchanges import Exchanges
 from samovar.ui.chat.model_choice import ModelChoice
 from samovar.ui.chat.open_chat import OpenChat
+from samovar.ui.chat.outbox import Outbox
 from samovar.ui.chat.page import ChatPage
 from samovar.ui.chat.personas import Personas
 from samovar.ui.chat.read_ahead import ReadAhead
@@ -51,7 +53,9 @@ class ChatController(QObject):
         self._leaving = ""
         composer = page.composer
         self.drafts = Drafts(bridge, turns, conversation, composer.editor)
+        self.outbox = Outbox(turns, conversation, self.drafts)
         self.documents = Documents(bridge, background, conversation, self.drafts, composer.chips)
+        self.exchanges = Exchanges(bridge, conversation, page.notices)
         self.read_ahead = ReadAhead(bridge, conversation, self.drafts)
         self.activity = Activity(
             conversation, turns, self.read_ahead, composer, page.status, page.header
@@ -65,15 +69,22 @@ class ChatController(QObject):
         composer.attach.clicked.connect(self.documents.browse)
         composer.editor.files_given.connect(self.take_files)
         self.documents.take_from(composer.editor)
-        composer.editor.edit_last_requested.connect(self.edit_last_question)
+        composer.editor.edit_last_requested.connect(self._edit_latest)
         page.transcript.edit_left.connect(self._keep_as_draft)
         page.header.model.clicked.connect(self.models.open_picker)
+        page.transcript.requests.fork.connect(self.exchanges.fork)
+        page.transcript.requests.delete.connect(self.exchanges.delete)
         page.header.settings.clicked.connect(self.open_settings)
         page.welcome.suggested.connect(self._send_suggestion)
         page.welcome.model_chosen.connect(self.models.choose)
         page.welcome.picker_requested.connect(self.models.open_picker)
         self.models.reconsidered.connect(self.read_ahead.restart)
         self.models.searched.connect(self._show_welcome)
+        for signal in (self.models.searched, self.models.reconsidered):
+            signal.connect(self._end_wait_for_model)
+        page.waiting.taken_back.connect(self.outbox.take_back)
+        for signal in (self.outbox.changed, conversation.opened):
+            signal.connect(self._show_waiting)
         self.read_ahead.reported.connect(self._follow_read_ahead)
         turns.started.connect(page.notices.dismiss_read)
         turns.reported.connect(self._follow_turn)
@@ -85,17 +96,15 @@ class ChatController(QObject):
 
     @property
     def can_send(self) -> bool:
-        ready = bool(self.drafts.outgoing.parts) and not self.documents.being_read
-        return ready and not self._conversation.turn
+        return bool(self.drafts.outgoing.parts) and not self.documents.being_read
 
     def send(self) -> None:
         if not self.can_send:
             return
-        if not self._conversation.setup.model:
+        if self._conversation.setup.model or self._expects_model:
+            self.outbox.send(self.drafts.take())
+        else:
             self.models.ask_for_one()
-            return
-        draft = self.drafts.take()
-        self._conversation.send(draft.text, draft.attachments)
 
     def take_files(self, paths: Sequence[Path]) -> None:
         from samovar.ui.picker import is_model_file
@@ -118,13 +127,34 @@ class ChatController(QObject):
         dialog.accepted.connect(lambda: self._conversation.change_setup(**dialog.changes()))
         dialog.open()
 
+    @property
+    def _expects_model(self) -> bool:
+        return self.models.is_searching
+
+    def _end_wait_for_model(self) -> None:
+        if self.models.default or not self._expects_model:
+            waited = bool(self.outbox.waiting)
+            self.outbox.end_wait_for_model(self.models.default)
+            if waited and not self._conversation.setup.model:
+                self.models.ask_for_one()
+
+    def _show_waiting(self) -> None:
+        reason = "Waits for the reply" if self._conversation.turn else "Waits for the model"
+        self._page.waiting.show_messages(self.outbox.waiting, reason)
+
+    def _edit_latest(self) -> None:
+        if waiting := self.outbox.waiting:
+            self.outbox.take_back(len(waiting) - 1)
+        else:
+            self.edit_last_question()
+
     def _keep_as_draft(self, text: str) -> None:
         # When another chat opens, the page hears of it before the drafts move on.
         self.drafts.put_back(self.drafts.key, question(text))
 
     def _send_suggestion(self, text: str) -> None:
         if not self._conversation.turn:
-            self._conversation.send(text, ())
+            self.outbox.send(question(text))
             self._page.composer.setFocus()
 
     def _show_send_button(self) -> None:

@@ -1,7 +1,8 @@
 """What has been typed and attached in each chat, but not sent."""
 
+from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
+from functools import partial, reduce
 
 from PySide6.QtCore import QObject, QSignalBlocker, QTimer, Signal
 
@@ -10,7 +11,7 @@ from samovar.chats.store import ChatStore
 from samovar.conversation.messages import Message, question
 from samovar.conversation.parts import Attachment
 from samovar.errors import SamovarError
-from samovar.runtime.events import Event, Failed, TurnBegan
+from samovar.runtime.events import Event, TurnBegan
 from samovar.runtime.requests import Send
 from samovar.ui.bridge import Bridge
 from samovar.ui.chat.open_chat import OpenChat
@@ -48,6 +49,7 @@ class Drafts(QObject):
         self._conversation = conversation
         self._editor = editor
         self._drafts: dict[str | None, Message] = {}
+        self._held: dict[str | None, Sequence[Message]] = {}
         self._unsaved: set[str | None] = set()
         self._loading: set[str | None] = set()
         self.key: str | None = None
@@ -86,16 +88,24 @@ class Drafts(QObject):
             self._editor.commit_composition()
             self._set(key, _joined(older, self._of(key)))
 
+    def hold(self, key: str | None, waiting: Sequence[Message]) -> None:
+        """Messages that are stored in front of the draft, and so open in it after a restart."""
+        self._held[key] = waiting
+        self._drafts.setdefault(key, NO_DRAFT)
+        self._unsaved.add(key)
+        self.save()
+
     def reload(self, key: str | None) -> None:
         """An import has stored a draft where there was none."""
-        if key in self._drafts and key not in self._loading and not _trimmed(self._of(key)).parts:
+        is_blank = not _trimmed(self._as_stored(key)).parts
+        if key in self._drafts and key not in self._loading and is_blank:
             self._load(key)
 
     def save(self) -> None:
         self._save_timer.stop()
         while self._unsaved:
             key = self._unsaved.pop()
-            write = partial(_write, key, self._of(key), key in self._loading)
+            write = partial(_write, key, self._as_stored(key), key in self._loading)
             self._bridge.query(write, failed=partial(self._fail, key))
 
     def _fail(self, key: str | None, error: SamovarError) -> None:
@@ -104,6 +114,9 @@ class Drafts(QObject):
 
     def _of(self, key: str | None) -> Message:
         return self._drafts.get(key, NO_DRAFT)
+
+    def _as_stored(self, key: str | None) -> Message:
+        return reduce(_joined, (*self._held.get(key, ()), self._of(key)))
 
     def _set(self, key: str | None, draft: Message) -> None:
         self._drafts[key] = draft
@@ -163,11 +176,6 @@ class Drafts(QObject):
             self._show()
 
     def _follow_turn(self, turn: LiveTurn, event: Event) -> None:
-        if not isinstance(request := turn.request, Send):
-            return
-        if isinstance(event, TurnBegan):
+        if isinstance(request := turn.request, Send) and isinstance(event, TurnBegan):
             # The worker has cleared the stored draft, though there may be newer text by now.
             self._mark_unsaved(request.chat if isinstance(request.chat, str) else None)
-        elif isinstance(event, Failed) and event.returned:
-            self.put_back(turn.chat_id, question(request.text, request.attachments))
-            self.save()

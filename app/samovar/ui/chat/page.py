@@ -1,6 +1,6 @@
 """The widgets of the open chat, kept in step with OpenChat."""
 
-from PySide6.QtWidgets import QFrame, QStackedWidget, QWidget
+from PySide6.QtWidgets import QAbstractSlider, QFrame, QStackedWidget, QWidget
 
 from samovar.inference.events import ReplyGrew, ViewCut
 from samovar.models.naming import display_name
@@ -12,6 +12,7 @@ from samovar.ui.chat.open_chat import OpenChat
 from samovar.ui.chat.welcome import Welcome
 from samovar.ui.composer.composer import Composer
 from samovar.ui.composer.status import StatusLine
+from samovar.ui.composer.waiting import WaitingMessages
 from samovar.ui.notices import Notices
 from samovar.ui.theme import styled, unzoomed_font
 from samovar.ui.transcript import TranscriptView
@@ -27,6 +28,7 @@ class ChatPage(QWidget):
         self.transcript = TranscriptView()
         self.transcript.setFont(unzoomed_font())
         self.notices = Notices()
+        self.waiting = WaitingMessages()
         self.composer = Composer()
         self.status = StatusLine()
 
@@ -35,7 +37,9 @@ class ChatPage(QWidget):
         self._middle = QStackedWidget()
         self._middle.addWidget(self.welcome)
         self._middle.addWidget(self.transcript)
-        self._foot = CentredColumn(self.notices, self.composer, self.status, top=4, bottom=5)
+        self._foot = CentredColumn(
+            self.notices, self.waiting, self.composer, self.status, top=4, bottom=5
+        )
         self.setLayout(column(self.header, self._rule, (self._middle, 1), self._foot, spacing=0))
 
         conversation.opened.connect(self._open)
@@ -48,6 +52,7 @@ class ChatPage(QWidget):
         self.transcript.requests.go_on.connect(conversation.continue_reply)
         self.transcript.requests.version.connect(conversation.show_version)
         self.transcript.requests.decided.connect(conversation.decide)
+        self.composer.editor.paged.connect(self._turn_page)
         self._show_state()
 
     def set_zoom(self, zoom: float) -> None:
@@ -59,6 +64,13 @@ class ChatPage(QWidget):
     def _is_streaming(self) -> bool:
         turn = self._conversation.turn
         return bool(turn and turn.branch)
+
+    def _turn_page(self, upwards: bool) -> None:
+        steps = QAbstractSlider.SliderAction
+        shown = self.transcript if self._conversation.branch else self.welcome
+        shown.verticalScrollBar().triggerAction(
+            steps.SliderPageStepSub if upwards else steps.SliderPageStepAdd
+        )
 
     def _open(self) -> None:
         self._choose_middle()

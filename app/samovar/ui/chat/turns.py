@@ -34,6 +34,7 @@ class LiveTurn:
     cut: Cut | None = None
     use: ContextUse | None = None
     pending: CallPending | None = None
+    is_stopped: bool = False  # by the user, though it may have ended by itself first
 
 
 class Turns(QObject):
@@ -57,6 +58,7 @@ class Turns(QObject):
 
     def stop(self, turn: LiveTurn | None) -> None:
         if turn:
+            turn.is_stopped = True
             self._bridge.submit(Stop(turn.request_id))
 
     def before(self, turn: LiveTurn) -> list[LiveTurn]:

@@ -42,10 +42,13 @@ class Composer(QFrame):
         self.date.hide()
         self.send = styled(icon_button("send", "Send"), "send")
         self.send.clicked.connect(self._send_or_stop)
+        self.send_next = icon_button("send", "Send after this reply")
+        self.send_next.setToolTip("Send after this reply (Enter)")
+        self.send_next.clicked.connect(self._send)
         self.setFocusProxy(self.editor)
 
         switches = row(self.attach, self.persona, self.tools, self.thinking, self.date, spacing=2)
-        foot = row(switches, None, self.meter, self.send, spacing=10)
+        foot = row(switches, None, self.meter, self.send_next, self.send, spacing=10)
         self.setLayout(column(self.chips, self.editor, foot, margins=(10, 10, 10, 8)))
         self.show_state(busy=False, can_send=False)
 
@@ -55,6 +58,7 @@ class Composer(QFrame):
         self.send.setAccessibleName("Stop" if busy else "Send")
         self.send.setToolTip("Stop (Esc)" if busy else "Send (Enter)")
         self.send.setEnabled(busy or can_send)
+        self.send_next.setVisible(busy and can_send)
 
     def show_persona(self, name: str) -> None:
         self.persona.setText(beside_icon(shortened(name, 22) or "Persona"))
@@ -97,8 +101,11 @@ class Composer(QFrame):
         if self._busy:
             self.stop_requested.emit()
         else:
-            self.editor.commit_composition()
-            self.send_requested.emit()
+            self._send()
+
+    def _send(self) -> None:
+        self.editor.commit_composition()
+        self.send_requested.emit()
 
 
 def _switch(icon_name: str, name: str, tip: str) -> QToolButton:

@@ -7,6 +7,7 @@ from PySide6.QtGui import (
     QImage,
     QInputMethodEvent,
     QKeyEvent,
+    QKeySequence,
     QResizeEvent,
     QTextCursor,
 )
@@ -17,6 +18,7 @@ from samovar.ui.theme import styled, unzoomed_font
 
 _MOST_LINES = 10
 _TEXT_SCALE = 1.1
+_PAGE_KEYS = (Qt.Key.Key_PageUp, Qt.Key.Key_PageDown)
 _PASTE_AS_TEXT = Qt.Modifier.CTRL | Qt.Modifier.SHIFT | Qt.Key.Key_V
 
 
@@ -28,6 +30,10 @@ class MessageEditor(QPlainTextEdit):
     picture_given = Signal(QImage)
     long_text_given = Signal(str)  # in place of pasting it
     edit_last_requested = Signal()
+    # Keys that have no work here, and so are meant for the chat above.
+    paged = Signal(bool)  # whether upwards
+    copy_requested = Signal()
+    select_all_requested = Signal()
 
     def __init__(self) -> None:
         super().__init__()
@@ -68,11 +74,40 @@ class MessageEditor(QPlainTextEdit):
                 self.submitted.emit()
         elif event.key() == Qt.Key.Key_Up and self.document().isEmpty() and not self._composing:
             self.edit_last_requested.emit()
+        elif (
+            event.key() in _PAGE_KEYS
+            and not event.modifiers() & ~Qt.KeyboardModifier.KeypadModifier
+        ):
+            self._page(event)
+        elif event.matches(QKeySequence.StandardKey.Copy):
+            self.copy()
+        elif event.matches(QKeySequence.StandardKey.SelectAll):
+            self.selectAll()
         elif event.keyCombination() == _PASTE_AS_TEXT:
             self.insertPlainText(QGuiApplication.clipboard().text())
             self.ensureCursorVisible()
         else:
             super().keyPressEvent(event)
+
+    def _page(self, event: QKeyEvent) -> None:
+        """A draft that is too long for the box is paged through first."""
+        upwards, bar = event.key() == Qt.Key.Key_PageUp, self.verticalScrollBar()
+        if bar.isVisible() and bar.value() != (bar.minimum() if upwards else bar.maximum()):
+            super().keyPressEvent(event)
+        else:
+            self.paged.emit(upwards)
+
+    def copy(self) -> None:
+        if self.textCursor().hasSelection():
+            super().copy()
+        else:
+            self.copy_requested.emit()
+
+    def selectAll(self) -> None:
+        if self.document().isEmpty():
+            self.select_all_requested.emit()
+        else:
+            super().selectAll()
 
     def commit_composition(self) -> None:
         if self._composing:
