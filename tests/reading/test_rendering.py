@@ -5,6 +5,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from PySide6.QtCore import QObject, QPoint, Qt, QUrl, Slot
 from PySide6.QtGui import QColor, QDesktopServices, QImage, QTextCursor
+from PySide6.QtWidgets import QTextBrowser
 
 from samovar.ui.theme import DARK, Scheme
 from samovar.ui.transcript.document import MessageDocument, Voice
@@ -33,6 +34,7 @@ def colours(document):
 
 def appearance(document):
     document.setTextWidth(500)
+    document.fit(500)
     layout = document.documentLayout()
     places = [layout.blockBoundingRect(block) for block in blocks_of(document) if block.text()]
     return document.toRawText(), places, document.size(), colours(document), document.writer.fences
@@ -53,6 +55,7 @@ def test_streaming_in_any_pieces_ends_as_rendering_whole(transcript, markdown_pi
     tools = transcript.tools
     streamed, whole = (MessageDocument(transcript.view, tools, Voice.REPLY, 1) for _ in range(2))
     streamed.setTextWidth(500)
+    streamed.fit(500)
     for count in range(len(pieces)):
         streamed.extend_to("".join(pieces[:count]), growing=True)
     for document in (streamed, whole):
@@ -154,9 +157,9 @@ def test_copy_gives_a_fence_whole(transcript, qapp):
 
 def test_a_selection_copies_as_readable_text(transcript, qapp):
     text = transcript.reply("Area $r^2$ **now**\n\n1. one\n2. two\n\n|a|b|\n|-|-|\n|1|2|\n\nEnd")
-    text.selectAll()
+    QTextBrowser.selectAll(text)
     text.copy()
-    assert qapp.clipboard().text() == "Area $r^2$ now\n1.\tone\n2.\ttwo\na\tb\n1\t2\n\nEnd"
+    assert qapp.clipboard().text() == "Area $r^2$ now\n\n1. one\n2. two\n\na\tb\n1\t2\n\nEnd"
 
 
 def test_code_is_coloured_by_its_language(transcript):
@@ -227,7 +230,7 @@ def test_a_megabyte_message_opens_with_its_beginning(transcript, unit):
     transcript.show(transcript.chat(huge, huge))
     assert transcript.text(1).document().characterCount() < 50_000
     assert transcript.control(1, "Show more")
-    assert transcript.control(1, "Copy as Markdown")
+    assert transcript.control(1, "Copy")
 
 
 def test_show_more_reaches_the_end_of_a_huge_fence(transcript, qapp):
@@ -250,7 +253,7 @@ def test_a_wide_formula_wraps_or_shrinks_to_the_column(transcript, qapp):
     transcript.settle()
     assert text.document().begin().layout().lineCount() > 2
     assert pictures(text)[-1].width() <= text.width() < wide
-    text.selectAll()
+    QTextBrowser.selectAll(text)
     text.copy()
     assert qapp.clipboard().text().startswith(f"$${chain}$$\n")
     transcript.view.resize(800, 600)

@@ -123,22 +123,18 @@ def test_a_replys_actions(transcript, qapp):
     question, reply = transcript.chat("Question", "**Half** an ans")
     stats = ReplyStats("<b>Model", "CPU", 4096, 20, 101, 15, 90, 2000, 112)
     transcript.show([question, replace(reply, finish=Finish.STOPPED, versions=(7, 2), stats=stats)])
-    assert set(labels(view.rows[1])) == {
-        "2 / 2",
-        "Stopped",
-        "4,096 tokens reused, 20 evaluated  ·  first token in 112 ms  ·  50.0 tokens/s",
-    }
-    assert not any("<b>" in label.toolTip() for label in view.findChildren(QLabel))
+    assert set(labels(view.rows[1])) == {"2 / 2", "Stopped"}
+    assert not any("<b>" in part.toolTip() for part in view.findChildren(QWidget))
     signals = (view.requests.regenerate, view.requests.go_on, view.requests.version)
     calls = [recorded(signal) for signal in signals]
-    for name in ("Copy as Markdown", "Regenerate", "Continue", "Previous version"):
+    for name in ("Copy", "Regenerate", "Continue", "Previous version"):
         transcript.control(1, name).click()
     assert calls == [[(2,)], [()], [(7,)]]
     assert qapp.clipboard().text() == "**Half** an ans"
     assert transcript.control(1, "Next version") is None
     view.set_busy(True)
     offered = [control.accessibleName() for control in view.rows[1].controls()]
-    assert offered == ["Reply", "Copy as Markdown"]
+    assert offered == ["Reply", "Copy", "More", "Details of the reply"]
 
 
 def test_an_unanswered_question_offers_a_reply(transcript):
@@ -253,8 +249,8 @@ def test_the_keyboard_reaches_everything_and_gets_out_again(transcript, qtbot, q
             names.append(qapp.focusWidget().accessibleName())
         return names
 
-    order = ["Reply", "Copy code", "Copy as Markdown", "Edit", "Regenerate", "After"]
-    assert press(Key.Key_Tab, 6) == order
+    order = ["Reply", "Copy code", "Copy", "Edit", "Regenerate", "More", "After"]
+    assert press(Key.Key_Tab, 7) == order
     assert press(Key.Key_Backtab, 2) == ["Reply", "Before"]
     press(Key.Key_Tab)
     for index in range(98, 80, -1):

@@ -1,4 +1,4 @@
-"""What a message is parsed into. No HTML is ever made, so text cannot become markup."""
+"""What a message is parsed into. No HTML is ever shown, so text cannot become markup."""
 
 import re
 import unicodedata
@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 # Parsing and laying out one block take more than linear time, so a longer one is split.
 LONGEST_BLOCK = 4000
+BULLET = "•"
 
 _OPENABLE = re.compile(r"https?://[^\s/]|mailto:\S", re.IGNORECASE | re.ASCII)
 
@@ -20,12 +21,19 @@ class Mark(IntFlag):
     CODE = auto()
     MATH = auto()  # the text is LaTeX
     DISPLAY = auto()  # with MATH: on a line of its own
+    RAISED = auto()  # the number of a footnote
 
 
 class StyledText(NamedTuple):
     text: str
     marks: Mark = Mark.NONE
     link: str = ""
+
+    @property
+    def as_typed(self) -> str:
+        """Its text, with a formula's dollar signs."""
+        dollars = "$$" if self.marks & Mark.DISPLAY else "$" if self.marks & Mark.MATH else ""
+        return dollars + self.text + dollars
 
 
 class BlockKind(Enum):
@@ -61,6 +69,11 @@ class Block(NamedTuple):
     @property
     def text(self) -> str:
         return "".join(span.text for span in self.spans)
+
+    @property
+    def runs(self) -> list[tuple[StyledText, ...]]:
+        """The spans of each cell or, outside a table, all of them as one."""
+        return [cell.spans for cell in self.cells] or [self.spans]
 
 
 def may_open(link: str) -> bool:

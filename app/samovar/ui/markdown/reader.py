@@ -3,7 +3,8 @@
 from copy import copy
 
 from samovar.ui.markdown.blocks import LONGEST_BLOCK, Block
-from samovar.ui.markdown.scanner import PlainScanner, Scanner
+from samovar.ui.markdown.plain import PlainScanner
+from samovar.ui.markdown.scanner import Scanner
 
 
 class BlockReader:

@@ -5,13 +5,20 @@ from copy import copy
 from itertools import groupby
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
-from samovar.ui.markdown.blocks import LONGEST_BLOCK, Block, BlockKind, Mark, Nest, StyledText
+from samovar.ui.markdown.blocks import (
+    BULLET,
+    LONGEST_BLOCK,
+    Block,
+    BlockKind,
+    Mark,
+    Nest,
+    StyledText,
+)
 
 if TYPE_CHECKING:
     from samovar.ui.markdown.inline import InlineParser
 
 DEEPEST_NESTING = 10
-BULLET = "•"
 TASKS = {"[ ] ": "☐", "[x] ": "☑", "[X] ": "☑"}
 
 _QUOTE = re.compile(r" {0,3}> ?")
@@ -305,16 +312,3 @@ def _trimmed(spans: list[StyledText]) -> tuple[StyledText, ...]:
     spans[0] = spans[0]._replace(text=spans[0].text.lstrip())
     spans[-1] = spans[-1]._replace(text=spans[-1].text.rstrip())
     return tuple(span for span in spans if span.text)
-
-
-class PlainScanner:
-    """For text that is shown as typed: each line is a block."""
-
-    def fork(self) -> Self:
-        return self
-
-    def read(self, line: str, joined: bool) -> list[Block]:
-        return [Block(BlockKind.PARAGRAPH, (StyledText(line),), opens=False, joined=joined)]
-
-    def finish(self) -> list[Block]:
-        return []

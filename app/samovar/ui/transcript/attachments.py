@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QWidget
 
 from samovar.conversation.parts import Document
 from samovar.ui.theme import styled
-from samovar.ui.transcript.controls import ROW_HEIGHT, Action
+from samovar.ui.transcript.controls import Action, row_height
 from samovar.ui.transcript.document import Voice
 from samovar.ui.transcript.passage import Passage
 from samovar.ui.transcript.shared import TextTools
@@ -60,6 +60,9 @@ class Attachments(QWidget):
         if self.passage and self._open:
             self.passage.show_text(self._open.text, afresh=True)
 
+    def passages(self) -> list[Passage]:
+        return [self.passage] if self.passage else []
+
     def controls(self) -> list[QWidget]:
         return [*self._chips, *(self.passage.controls() if self.passage else [])]
 
@@ -73,7 +76,7 @@ class Attachments(QWidget):
         for line in lines:
             for number, chip in enumerate(line):
                 chip.move(width - _span(line[number:]), y)
-            y += ROW_HEIGHT + _GAP
+            y += row_height() + _GAP
         if self.passage:
             height = self.passage.fit(width - 2 * _PADDING)
             self.passage.setGeometry(_PADDING, y + _PADDING, width - 2 * _PADDING, height)

@@ -10,7 +10,7 @@ from samovar.runtime.events import CallPending
 from samovar.tools.records import Consent
 from samovar.ui.icons import icon, pixmap
 from samovar.ui.theme import styled
-from samovar.ui.transcript.controls import ROW_HEIGHT, Action, Caption
+from samovar.ui.transcript.controls import Action, Caption, row_height
 from samovar.ui.transcript.document import Voice
 from samovar.ui.transcript.passage import Passage
 from samovar.ui.transcript.shared import Requests, TextTools
@@ -87,14 +87,6 @@ class CallCard(QWidget):
         self.show_state(self._result, None, busy=False)
         self.resized.emit()
 
-    def seek(self, words: list[str]) -> None:
-        """Unfolds the result as far as the first of these words, if it has one."""
-        text = self._result.text.lower() if self._result else ""
-        if found := [at for word in words if (at := text.find(word.lower())) >= 0]:
-            self.set_open(True)
-            assert self.result
-            self.result.unfold_to(min(found))
-
     def restyle(self) -> None:
         self.arguments.show_text(self._asked_for, afresh=True)
         if self.result and self._result:
@@ -124,15 +116,15 @@ class CallCard(QWidget):
             x, y = _PADDING, y + _GAP
             for answer in self.answers.values():
                 if x > _PADDING and x + answer.width() > width - _PADDING:
-                    x, y = _PADDING, y + ROW_HEIGHT + _GAP
+                    x, y = _PADDING, y + row_height() + _GAP
                 answer.move(x, y)
                 x += answer.width() + _GAP
             self.status.resize(0, 0)
-            return y + ROW_HEIGHT + 12
+            return y + row_height() + 12
         self.toggle.move(_PADDING - 8, y)
         left = self.toggle.geometry().right() + _GAP if self._result else _PADDING
-        self.status.setGeometry(left, y, width - _PADDING - left, ROW_HEIGHT)
-        y += ROW_HEIGHT
+        self.status.setGeometry(left, y, width - _PADDING - left, row_height())
+        y += row_height()
         if self.result:
             self.result.setGeometry(_PADDING, y, inner, height := self.result.fit(inner))
             y += height + 4

@@ -37,6 +37,7 @@ class Column(QAbstractScrollArea):
         self.zoom = 1.0
         self.following = True  # the end stays in view as it grows
         self.rows: dict[int, MessageRow] = {}
+        self.pinned: int | None = None  # a row that stays, however far away it is
         self._heights: list[int] = []
         self._anchor = (0, _END_MARGIN)  # a row, and the y of its top
         self._arranging = False
@@ -45,6 +46,16 @@ class Column(QAbstractScrollArea):
 
     def make_row(self, index: int) -> "MessageRow":
         raise NotImplementedError
+
+    @property
+    def place(self) -> tuple[int, int]:
+        """A row that is in view, and the y of its top."""
+        index = min(self.in_view(), default=None)
+        return self._anchor if index is None else (index, self.rows[index].y())
+
+    def in_view(self) -> list[int]:
+        area = self.viewport().rect()
+        return [index for index, row in self.rows.items() if row.geometry().intersects(area)]
 
     def replace_from(self, index: int, guessed_heights: list[int]) -> None:
         for gone in [each for each in self.rows if each >= index]:
@@ -78,6 +89,21 @@ class Column(QAbstractScrollArea):
         """Keep this row's top at this place on screen."""
         self._anchor, self.following = (index, y), False
         self.arrange_soon()
+
+    def return_to(self, index: int, y: int) -> None:
+        """Like `hold`, for a place that may be deep in a text which is still being written.
+
+        Rows that are yet too short to fill the viewport would be taken for the end of the chat.
+        """
+        top = y
+        for each in range(index, len(self._heights)):
+            row, room = self.row(each), self.viewport().height() - top
+            while self._height(each) <= room and not row.body.text.content.caught_up:
+                row.body.text.content.write_more()
+            if (top := top + self._heights[each]) > self.viewport().height():
+                break
+        # What was unfolded there may be folded again.
+        self.hold(index, max(y, -self._heights[index]))
 
     def scroll_to_end(self) -> None:
         """Go to the end, and follow it as it grows."""
@@ -169,7 +195,7 @@ class Column(QAbstractScrollArea):
             else:
                 y = tops[first] + sum(self._heights[first:index])
                 beyond = y - self.viewport().height()
-            if beyond > _KEPT_BEYOND and not row.in_use:
+            if beyond > _KEPT_BEYOND and index != self.pinned and not row.in_use:
                 self._drop(index)
             else:
                 row.move(left, y)

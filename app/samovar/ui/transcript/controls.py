@@ -5,14 +5,25 @@ None takes the focus by itself: the transcript moves it, so that Tab visits one 
 
 from collections.abc import Callable
 
-from PySide6.QtCore import QSize, Qt, QTimer
+from PySide6.QtCore import QEvent, QSize, Qt, QTimer
 from PySide6.QtGui import QColor, QGuiApplication, QKeyEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QLabel, QSizePolicy, QToolButton, QWidget
 
 from samovar.ui.icons import icon
-from samovar.ui.theme import colors, styled
+from samovar.ui.theme import colors, scaled, styled
+from samovar.ui.widgets import beside_icon
 
-ROW_HEIGHT = 28
+
+def row_height() -> int:
+    return scaled(28)
+
+
+def is_escape(event: QEvent) -> bool:
+    """The key itself, or Qt's question whether it may be a shortcut."""
+    kinds = (QEvent.Type.KeyPress, QEvent.Type.ShortcutOverride)
+    return (
+        isinstance(event, QKeyEvent) and event.type() in kinds and event.key() == Qt.Key.Key_Escape
+    )
 
 
 class Action(QToolButton):
@@ -20,18 +31,31 @@ class Action(QToolButton):
         super().__init__(parent)
         styled(self, "icon")
         self.setIcon(icon(icon_name))
-        self.setIconSize(QSize(16, 16))
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.setAccessibleName(label)
         self.setToolTip(label)
-        self.resize(ROW_HEIGHT, ROW_HEIGHT)
+        self._small = False
+        self.take_size()
 
-    def show_text(self, text: str) -> None:
+    def show_text(self, text: str, small: bool = False) -> None:
         self.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
         self.setToolTip("")
-        self.setText(text.replace("&", "&&"))
-        self.resize(self.sizeHint().width(), ROW_HEIGHT)
-        self.setText(" " + self.text())  # Qt leaves its spare room after the text, none before
+        self.setText(beside_icon(text))
+        self._small = small
+        self.take_size()
+
+    def take_size(self) -> None:
+        """The one that the text size in force gives it."""
+        side = scaled(13 if self._small else 16)
+        self.setIconSize(QSize(side, side))
+        if self._small:
+            font = QGuiApplication.font()
+            font.setPointSizeF(font.pointSizeF() * 0.9)
+            self.setFont(font)
+        width = row_height()
+        if self.text():  # Qt adds spare room after the text, of which a space has gone before it
+            width = self.sizeHint().width() - self.fontMetrics().horizontalAdvance(" ")
+        self.resize(width, row_height())
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
@@ -43,13 +67,13 @@ class Action(QToolButton):
 
 
 class CopyButton(Action):
-    def __init__(self, parent: QWidget, label: str, text: Callable[[], str]) -> None:
+    def __init__(self, parent: QWidget, label: str, copy: Callable[[], object]) -> None:
         super().__init__(parent, "copy", label)
-        self._text = text
-        self.clicked.connect(self._copy)
+        self._copy = copy
+        self.clicked.connect(self._copy_and_confirm)
 
-    def _copy(self) -> None:
-        QGuiApplication.clipboard().setText(self._text())
+    def _copy_and_confirm(self) -> None:
+        self._copy()
         self.setIcon(icon("check", "good"))
         QTimer.singleShot(1500, self, lambda: self.setIcon(icon("copy")))
 
@@ -71,13 +95,31 @@ class Caption(QLabel):
             painter.drawText(self.rect(), self.alignment(), text)
 
 
+class Divider(Caption):
+    """A line across the column, with words in its middle."""
+
+    def __init__(self, parent: QWidget) -> None:
+        super().__init__(parent)
+        self.setAlignment(Qt.AlignmentFlag.AlignCenter)
+
+    def fit(self, width: int) -> int:
+        return row_height() + 16
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        super().paintEvent(event)
+        reach = max(0, (self.width() - self.sizeHint().width()) // 2 - 12)
+        with QPainter(self) as painter:
+            for left in (0, self.width() - reach):
+                painter.fillRect(left, self.height() // 2, reach, 1, QColor(colors().accent))
+
+
 class Waiting(QWidget):
     """Three dots, for a reply that has not begun. They move slowly: the engine needs the CPU."""
 
     def __init__(self, parent: QWidget) -> None:
         super().__init__(parent)
         self.setAccessibleName("Waiting for the reply")
-        self.resize(40, ROW_HEIGHT)
+        self.resize(40, row_height())
         self._lit = 0
         timer = QTimer(self, interval=450)
         timer.timeout.connect(self._advance)

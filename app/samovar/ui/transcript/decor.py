@@ -49,9 +49,7 @@ class Decor:
             if Nest.QUOTE in writer.blocks[index].nesting:
                 self._paint_bars(painter, index)
             place = writer.place(index)
-            for spans in [c.spans for c in writer.blocks[index].cells] or [
-                writer.blocks[index].spans
-            ]:
+            for spans in writer.blocks[index].runs:
                 if any(span.marks & (Mark.CODE | Mark.MATH) for span in spans):
                     self._paint_pills(painter, place)
                 place = place.next()

@@ -6,9 +6,11 @@ from time import perf_counter
 from PySide6.QtCore import QObject, QTimer, Signal
 from PySide6.QtGui import QTextDocument, QTextOption
 
+from samovar.conversation.messages import Message, Role
 from samovar.ui.markdown.blocks import Block, BlockKind, code_of
+from samovar.ui.markdown.plain import PlainScanner
 from samovar.ui.markdown.reader import BlockReader
-from samovar.ui.markdown.scanner import PlainScanner, Scanner
+from samovar.ui.markdown.scanner import Scanner
 from samovar.ui.transcript.colouring import Colourist
 from samovar.ui.transcript.formulas import Formulas
 from samovar.ui.transcript.shared import TextTools
@@ -20,8 +22,25 @@ _SLICE_CHARACTERS = 1500
 
 class Voice(Enum):
     USER = auto()  # shown as typed
+    QUESTION = auto()  # as typed, but for its fences
     REPLY = auto()
     REASONING = auto()
+
+
+def voice_of(message: Message) -> Voice:
+    return Voice.QUESTION if message.role is Role.USER else Voice.REPLY
+
+
+def reader_for(tools: TextTools, voice: Voice, whole: str = "") -> BlockReader:
+    if voice in (Voice.USER, Voice.QUESTION):
+        return BlockReader(PlainScanner(fences=voice is Voice.QUESTION))
+    return BlockReader(Scanner(tools.inline))
+
+
+def blocks_of(tools: TextTools, voice: Voice, text: str) -> list[Block]:
+    reader = reader_for(tools, voice, text)
+    reader.feed(text)
+    return reader.blocks
 
 
 class MessageDocument(QTextDocument):
@@ -45,8 +64,8 @@ class MessageDocument(QTextDocument):
         self._growing = False
         self._redrawn: set[int] = set()
         self._timer = QTimer(self, singleShot=True)
-        self._timer.timeout.connect(lambda: self._work(_SLICE_SECONDS))
-        self._reader = BlockReader(PlainScanner() if voice is Voice.USER else Scanner(tools.inline))
+        self._timer.timeout.connect(self.write_more)
+        self._reader = reader_for(tools, voice)
         self.formulas = Formulas(self, style, tools.typesetter, scale, self._formula_drawn)
         self.writer = Writer(self, style, self.formulas, muted=voice is Voice.REASONING)
         self._colourist = Colourist(self, self.writer, style, tools.typesetter, self._wake)
@@ -64,6 +83,13 @@ class MessageDocument(QTextDocument):
             opening = not self.source and not growing
             self.source, self._growing = source, growing
             self._work(_SLICE_SECONDS * (40 if at_once else 2 if opening else 1))
+
+    def write_more(self) -> None:
+        self._work(_SLICE_SECONDS)
+
+    def fit(self, width: int) -> None:
+        self.formulas.fit(width)
+        self.writer.tables.fit(width)
 
     def code(self, fence: Fence, whole: str) -> str:
         """All of a fence, even if it runs on into a part of `whole` that is not on show."""

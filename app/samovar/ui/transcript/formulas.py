@@ -23,7 +23,6 @@ from samovar.ui.markdown.typeset import FORMULA_EM
 from samovar.ui.transcript.style import TextStyle
 from samovar.ui.transcript.typesetter import Job, Typesetter
 
-SOURCE = QTextFormat.Property.ImageAltText  # holds the formula as Markdown
 _LARGEST_PICTURE = 4_000_000  # pixels
 _SMALLEST = 0.4  # a formula that would have to shrink further is shown as LaTeX, which wraps
 _ENLARGED = 1.14  # the formulas' serif face looks smaller than the text beside it
@@ -32,7 +31,6 @@ _ENLARGED = 1.14  # the formulas' serif face looks smaller than the text beside 
 @dataclass
 class _Formula:
     name: str  # of its picture, among the document's resources
-    columns: int  # of the table that it is in, where it can count on only its share of the width
     picture: QTextImageFormat | None = None
     svg: str | None = None
     width: float = 0  # at full size
@@ -54,41 +52,41 @@ class Formulas:
         self._typesetter = typesetter
         self._scale = scale
         self._on_drawn = on_drawn
-        self._formulas: dict[tuple[Job, int], _Formula] = {}
+        self._formulas: dict[Job, _Formula] = {}
         self._room = float("inf")
 
-    def pictures(self, span: StyledText, block: int, columns: int) -> list[QTextImageFormat]:
+    def pictures(self, span: StyledText, block: int) -> list[QTextImageFormat]:
         """A formula's pieces, or spaces for them until they are drawn. Empty if it cannot be."""
         display = bool(span.marks & Mark.DISPLAY)
         found: list[QTextImageFormat] = []
         for piece in pieces(span.text):
             latex = "{}" + piece if found else piece  # an operator is spaced by what is before it
-            formula = self._formula(Job("draw", "display" if display else "inline", latex), columns)
+            formula = self._formula(Job("draw", "display" if display else "inline", latex))
             formula.blocks.add(block)
             if formula.picture is None:
                 return []
             found.append(QTextImageFormat(formula.picture))
-        found[0].setProperty(SOURCE, as_markdown(span.text, display))
+        found[0].setProperty(QTextFormat.Property.ImageAltText, span.as_typed)
         return found
 
     def fit(self, width: int) -> None:
         """Draw again, smaller or larger, what does not suit this width."""
         before, self._room = self._room, max(60, width - 2 * self._style.em)
         for formula in self._formulas.values():
-            if formula.width * formula.columns > min(before, self._room):
+            if formula.width > min(before, self._room):
                 self._draw(formula, formula.svg)
 
-    def _formula(self, job: Job, columns: int) -> _Formula:
-        if (job, columns) not in self._formulas:
-            formula = _Formula(f"formula:{len(self._formulas)}", columns)
-            self._formulas[job, columns] = formula
+    def _formula(self, job: Job) -> _Formula:
+        if job not in self._formulas:
+            formula = _Formula(f"formula:{len(self._formulas)}")
+            self._formulas[job] = formula
             blank = QImage(1, 1, QImage.Format.Format_ARGB32_Premultiplied)
             blank.fill(Qt.GlobalColor.transparent)
             em = self._style.em
             height = em * (2 if job.variant == "display" else 1)
             self._show(formula, blank, em * min(10, 0.5 + len(job.source) / 3), height)
             self._typesetter.request(job, self._document, partial(self._draw, formula))
-        return self._formulas[job, columns]
+        return self._formulas[job]
 
     def _draw(self, formula: _Formula, svg: str | None) -> None:
         formula.picture = None
@@ -104,10 +102,9 @@ class Formulas:
             return None
         factor = self._style.em * _ENLARGED / FORMULA_EM
         formula.svg, formula.width = svg, box.width() * factor
-        room = self._room / formula.columns
-        if room < _SMALLEST * formula.width:
+        if self._room < _SMALLEST * formula.width:
             return None
-        factor *= min(1, room / formula.width)
+        factor *= min(1, self._room / formula.width)
         width, height = box.width() * factor, box.height() * factor
         # Qt centres a picture a quarter of the x-height above the baseline; pad it to suit.
         axis = -box.top() * factor - QFontMetricsF(self._style.font).xHeight() / 4
@@ -131,7 +128,3 @@ class Formulas:
         picture.setHeight(height)
         picture.setFont(self._style.font)
         picture.setVerticalAlignment(QTextCharFormat.VerticalAlignment.AlignMiddle)
-
-
-def as_markdown(latex: str, display: bool) -> str:
-    return f"$${latex}$$" if display else f"${latex}$"

@@ -40,8 +40,8 @@ class KeyboardColumn(Column):
         holder = self.index_holding(new)
         for index, row in self.rows.items():
             row.set_focused(index == holder, self._by_keyboard and new is row.body.text)
-            if holder not in (None, index):
-                row.deselect()
+            if holder is not None:
+                row.deselect(but=new)
 
     def _focus_message(self, index: int) -> None:
         row = self.row(index)
@@ -49,8 +49,7 @@ class KeyboardColumn(Column):
         self.focus_control(row.editor.field if row.editor else row.body.text)
 
     def _last_in_view(self) -> int | None:
-        area = self.viewport().rect()
-        return max((i for i, r in self.rows.items() if r.geometry().intersects(area)), default=None)
+        return max(self.in_view(), default=None)
 
     def _step(self, down: bool) -> None:
         """Scroll through the message that has the focus, then go on to the next."""

@@ -7,14 +7,16 @@ from PySide6.QtGui import QColor, QPainter, QPaintEvent
 from PySide6.QtWidgets import QWidget
 
 from samovar.ui.icons import icon
-from samovar.ui.transcript.controls import ROW_HEIGHT, Action, Caption
+from samovar.ui.markdown.blocks import BlockKind
+from samovar.ui.transcript.controls import Action, Caption, row_height
 from samovar.ui.transcript.document import Voice
 from samovar.ui.transcript.shared import TextTools
-from samovar.ui.transcript.text import MessageText
+from samovar.ui.transcript.text import END_PADDING, MessageText
 
 # Characters and lines shown at first. Each new width lays all of them out again.
 _QUESTION_FOLD = (1500, 20)
 _REPLY_FOLD = (40_000, 1500)
+_NARROWEST_CODE_EMS = 16  # its box has a language and a button
 # The start of a fence, a rule or a list is not shown until the rest of it says which it is.
 _UNDECIDED = re.compile(r"\n[ `~#*|:=>-]{1,80}\Z")
 
@@ -28,7 +30,8 @@ class Passage(QWidget):
         self.setAttribute(Qt.WidgetAttribute.WA_StaticContents)
         self.text = MessageText(self, tools, voice)
         self.text.resized.connect(self.resized)
-        self._fold = _QUESTION_FOLD if voice is Voice.USER else _REPLY_FOLD
+        self._fold = _QUESTION_FOLD if voice in (Voice.USER, Voice.QUESTION) else _REPLY_FOLD
+        self._tools = tools
         self._whole = ""
         self._shown = 0
         self._growing = False
@@ -57,18 +60,38 @@ class Passage(QWidget):
             self._shown = max(self._shown, _end_of_page(self._whole, position, *_QUESTION_FOLD))
             self.show_text(self._whole, self._growing)
 
+    def show_next_page(self) -> bool:
+        """Returns whether there was one."""
+        if self._growing or self._shown >= len(self._whole):
+            return False
+        self._shown = _end_of_page(self._whole, self._shown, *_REPLY_FOLD)
+        self.show_text(self._whole)
+        return True
+
     def _show_more(self) -> None:
         self.unfolding.emit()
-        self._shown = _end_of_page(self._whole, self._shown, *_REPLY_FOLD)
-        self.show_text(self._whole, self._growing)
+        self.show_next_page()
 
     def controls(self) -> list[QWidget]:
-        return [self.text, *self.text.copy_buttons(), *([self._more] if self._more else [])]
+        return [*self.text.controls(), *([self._more] if self._more else [])]
 
     def natural_width(self, limit: int) -> int:
         self.text.set_width(limit)
         more = self._more.width() if self._more and not self._more.isHidden() else 0
-        return min(limit, max(more, int(self.text.content.idealWidth()) + 2))
+        content, style = self.text.content, self._tools.style
+        code = round(_NARROWEST_CODE_EMS * style.em) if content.writer.fences else 0
+        return min(limit, max(more, code, int(content.idealWidth()) + 2))
+
+    def spare_height(self) -> int:
+        """What is empty under its last line."""
+        blocks = self.text.content.writer.blocks
+        if (
+            not blocks
+            or blocks[-1].kind is BlockKind.CODE
+            or (self._more and not self._more.isHidden())
+        ):
+            return 0
+        return self._tools.style.leading + END_PADDING
 
     def fit(self, width: int) -> int:
         self.text.set_width(width)
@@ -76,7 +99,7 @@ class Passage(QWidget):
         self.text.resize(width, height)
         if self._more and not self._more.isHidden():
             self._more.move(0, height + 4)
-            height += ROW_HEIGHT + 4
+            height += row_height() + 4
         return height
 
 
@@ -107,14 +130,14 @@ class ReasoningPane(QWidget):
         self._toggle.clicked.connect(self._toggled)
         self._latest = Caption(self, Qt.TextElideMode.ElideLeft)
 
-    def show_text(self, text: str, thinking: bool, afresh: bool = False) -> None:
+    def show_text(self, text: str, thinking: bool) -> None:
         if thinking != self._thinking or not self._text:
             self._toggle.show_text("Thinking…" if thinking else "Reasoning")
         self._text, self._thinking = text, thinking
         preview = thinking and not self.passage
         self._latest.setText(" ".join(text[-200:].split()) if preview else "")
         if self.passage:
-            self.passage.show_text(text, thinking, afresh)
+            self.passage.show_text(text, thinking)
 
     def set_open(self, unfolded: bool) -> None:
         if unfolded and not self.passage:
@@ -132,6 +155,13 @@ class ReasoningPane(QWidget):
         self.show_text(self._text, self._thinking)
         self.resized.emit()
 
+    def restyle(self) -> None:
+        if self.passage:
+            self.passage.show_text(self._text, self._thinking, afresh=True)
+
+    def passages(self) -> list[Passage]:
+        return [self.passage] if self.passage else []
+
     def _toggled(self) -> None:
         self.unfolding.emit()
         self.set_open(not self.passage)
@@ -141,12 +171,12 @@ class ReasoningPane(QWidget):
 
     def fit(self, width: int) -> int:
         left = self._toggle.width() + 6
-        self._latest.setGeometry(left, 0, width - left, ROW_HEIGHT)
+        self._latest.setGeometry(left, 0, width - left, row_height())
         if not self.passage:
-            return ROW_HEIGHT
+            return row_height()
         height = self.passage.fit(width - 28)
-        self.passage.setGeometry(28, ROW_HEIGHT + 2, width - 28, height)
-        return ROW_HEIGHT + height + 8
+        self.passage.setGeometry(28, row_height() + 2, width - 28, height)
+        return row_height() + height + 8
 
     def paintEvent(self, event: QPaintEvent) -> None:
         if self.passage:

@@ -12,6 +12,7 @@ from samovar.ui.theme import colors
 
 if TYPE_CHECKING:
     from samovar.ui.markdown.inline import InlineParser
+    from samovar.ui.transcript.editor import ReadFiles
     from samovar.ui.transcript.style import TextStyle
     from samovar.ui.transcript.typesetter import Typesetter
 
@@ -28,6 +29,8 @@ class RowState(NamedTuple):
     divider: str = ""  # what the line above it says, if there is one
     results: tuple[ToolResult, ...] = ()  # of its calls, as far as they have come
     pending: CallPending | None = None
+    new_model: str = ""  # the model that wrote it, if another wrote the reply before
+    opens_chat: bool = False  # it is in the first exchange
 
 
 class Requests(QObject):
@@ -40,6 +43,8 @@ class Requests(QObject):
     fork = Signal(object)  # the StoredMessage that a new chat is to end with
     delete = Signal(object)  # a StoredMessage of the exchange that is to go
     decided = Signal(object, object)  # a call's ticket, and the Consent
+    read_all = Signal(object)  # the id of a reply that saw only parts of a document
+    read_files: "ReadFiles | None" = None  # for an edit
 
 
 class TextTools:
@@ -51,14 +56,14 @@ class TextTools:
 
     def restyle(self, zoom: float) -> None:
         self.colors = colors()
-        self._zoom = zoom
+        self.zoom = zoom
         self.__dict__.pop("style", None)
 
     @cached_property
     def style(self) -> "TextStyle":
         from samovar.ui.transcript.style import TextStyle
 
-        return TextStyle(self.colors, self._owner.font(), self._zoom)
+        return TextStyle(self.colors, self._owner.font(), self.zoom)
 
     @cached_property
     def typesetter(self) -> "Typesetter":

@@ -1,5 +1,6 @@
 """The type, spacing and colours of message text, for one theme and one zoom."""
 
+from enum import IntEnum, auto
 from functools import cached_property
 
 from PySide6.QtGui import (
@@ -30,6 +31,15 @@ _INKS: dict[Ink, tuple[str, str]] = {
     "type": ("#0d6e73", "#76c9c4"),
     "removed": ("#b62f2a", "#f18c84"),
 }
+_MATCH = ("#fae596", "#5a4c17")
+
+
+class Wash(IntEnum):
+    """Why a stretch of text has a colour behind it. A later one covers an earlier."""
+
+    MATCH = auto()
+    CURRENT_MATCH = auto()
+    SELECTED = auto()
 
 
 class TextStyle:
@@ -74,6 +84,15 @@ class TextStyle:
             each.setForeground(QColor(_INKS[ink][self.colors is DARK]))
         return formats
 
+    @cached_property
+    def washes(self) -> dict[Wash, QTextCharFormat]:
+        formats = {wash: QTextCharFormat() for wash in Wash}
+        formats[Wash.MATCH].setBackground(QColor(_MATCH[self.colors is DARK]))
+        formats[Wash.CURRENT_MATCH].setBackground(QColor(self.colors.accent))
+        formats[Wash.CURRENT_MATCH].setForeground(QColor(self.colors.on_accent))
+        formats[Wash.SELECTED].setBackground(QColor(self.colors.selection))
+        return formats
+
     def characters(self, marks: Mark, heading: int = 0, muted: bool = False) -> QTextCharFormat:
         key = (marks, heading, muted)
         if key not in self._formats:
@@ -86,6 +105,8 @@ class TextStyle:
             font.setItalic(bool(marks & Mark.ITALIC))
             font.setStrikeOut(bool(marks & Mark.STRUCK))
             made.setFont(font)
+            if marks & Mark.RAISED:
+                made.setVerticalAlignment(QTextCharFormat.VerticalAlignment.AlignSuperScript)
             made.setForeground(QColor(self.colors.muted if muted else self.colors.text))
             if code:
                 made.setProperty(INLINE_CODE, True)

@@ -1,33 +1,44 @@
 """One selectable text, as tall as its content: a question, a reply, or a reply's reasoning."""
 
 import html
-from functools import partial
+from collections.abc import Sequence
 from math import ceil
+from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QEvent, QMimeData, QRect, Qt, QTimer, QUrl, Signal
+from PySide6.QtCore import QEvent, QMimeData, QPoint, QRect, Qt, QTimer, QUrl, Signal
 from PySide6.QtGui import (
     QColor,
+    QContextMenuEvent,
     QDesktopServices,
+    QGuiApplication,
     QHelpEvent,
     QKeyEvent,
+    QKeySequence,
     QMouseEvent,
     QPainter,
     QPaintEvent,
-    QTextCharFormat,
     QTextCursor,
     QWheelEvent,
 )
 from PySide6.QtWidgets import QTextBrowser, QTextEdit, QToolTip, QWidget
 
 from samovar.ui.markdown.blocks import BlockKind, may_open
+from samovar.ui.markdown.spots import END, START, Spot, between
 from samovar.ui.theme import styled
 from samovar.ui.transcript.controls import CopyButton
 from samovar.ui.transcript.decor import Decor
 from samovar.ui.transcript.document import MessageDocument, Voice
-from samovar.ui.transcript.selection import plain_text
+from samovar.ui.transcript.overlays import CodeButtons, TableBars
+from samovar.ui.transcript.positions import position_of, spot_at
 from samovar.ui.transcript.shared import TextTools
+from samovar.ui.transcript.style import Wash
 
-_MOST_MATCHES = 200
+if TYPE_CHECKING:
+    from samovar.ui.transcript.selection import Selection
+
+Stretch = tuple[Spot, Spot]
+
+END_PADDING = 4
 _TRANSCRIPT_KEYS = {
     Qt.Key.Key_Up,
     Qt.Key.Key_Down,
@@ -35,7 +46,6 @@ _TRANSCRIPT_KEYS = {
     Qt.Key.Key_PageDown,
     Qt.Key.Key_Home,
     Qt.Key.Key_End,
-    Qt.Key.Key_Space,
 }
 
 
@@ -60,12 +70,16 @@ class MessageText(QTextBrowser):
         self.setLineWrapMode(QTextEdit.LineWrapMode.FixedPixelWidth)
         self.anchorClicked.connect(self._open)
         self.cursorPositionChanged.connect(self._report_caret)
-        self.verticalScrollBar().valueChanged.connect(self._stay_at_top)
+        for bar in (self.verticalScrollBar(), self.horizontalScrollBar()):
+            bar.valueChanged.connect(self._stay_unscrolled)
+        self.selection: Selection | None = None  # of the chat, if this is a message's own text
         self._tools = tools
         self._voice = voice
         self._whole = ""
-        self._buttons: dict[int, CopyButton] = {}
-        self._selection: tuple[int, int] | None = None
+        self._buttons = CodeButtons(self.viewport(), self._code)
+        self._bars = TableBars(self.viewport())
+        self._held: tuple[int, int] | None = None  # Qt's own selection, while text is written
+        self._washes: dict[Wash, Sequence[Stretch]] = {}
         self._writing = False
         self._veil: QColor | None = None
         self._begin_document()
@@ -78,7 +92,7 @@ class MessageText(QTextBrowser):
         self.setDocument(self.content)
         self.setCursorWidth(0)
         if width := self.lineWrapColumnOrWidth():
-            self.content.formulas.fit(width)
+            self.content.fit(width)
 
     def show_text(self, whole: str, shown: int, growing: bool, afresh: bool) -> None:
         """Show the first `shown` characters. `afresh` writes them again, in the current style."""
@@ -94,13 +108,15 @@ class MessageText(QTextBrowser):
     def set_width(self, width: int) -> None:
         if width != self.lineWrapColumnOrWidth():
             self.setLineWrapColumnOrWidth(width)
-            self.content.formulas.fit(width)
-            self._place_buttons()
+            self.content.fit(width)
+            self._place_overlays()
 
     def content_height(self) -> int:
         blocks = self.content.writer.blocks
         padding = (
-            self._tools.style.code_padding if blocks and blocks[-1].kind is BlockKind.CODE else 4
+            self._tools.style.code_padding
+            if blocks and blocks[-1].kind is BlockKind.CODE
+            else END_PADDING
         )
         return ceil(self.content.size().height()) + padding if blocks else 0
 
@@ -118,92 +134,122 @@ class MessageText(QTextBrowser):
             cursor.clearSelection()
             self.setTextCursor(cursor)
 
-    def highlight(self, words: list[str]) -> QRect | None:
-        """Mark each of these words, and say where the first is."""
-        look = QTextCharFormat()
-        look.setBackground(QColor(self._tools.style.colors.selection))
-        marks: list[QTextEdit.ExtraSelection] = []
-        for word in words:
-            found = self.content.find(word)
-            while not found.isNull() and len(marks) < _MOST_MATCHES:
-                mark = QTextEdit.ExtraSelection()
-                mark.cursor, mark.format = found, look
-                marks.append(mark)
-                found = self.content.find(word, found)
-        self.setExtraSelections(marks)
-        return self.cursorRect(min(mark.cursor for mark in marks)) if marks else None
+    def wash(self, wash: Wash, stretches: Sequence[Stretch]) -> None:
+        """Put a colour behind these, and no longer behind others. They need not be written yet."""
+        if stretches != self._washes.get(wash, []):
+            self._washes[wash] = stretches
+            self._show_washes()
+
+    def spot_near(self, point: QPoint) -> Spot:
+        if not 0 <= point.y() < self.height():
+            return START if point.y() < 0 else END
+        return spot_at(self.content.writer, self.cursorForPosition(point).position())
+
+    def bring_out(self, stretch: Stretch) -> QRect:
+        """Where it begins, once a table that it is in has scrolled to it."""
+        start, end = (self.cursorRect(self._cursor((spot, spot))) for spot in stretch)
+        self._bars.bring_into_view(start | end)
+        return start
 
     def copy_buttons(self) -> list[CopyButton]:
         fences = range(len(self.content.writer.fences))
         self._make_buttons(fences)
-        return [self._buttons[number] for number in fences]
+        return [self._buttons.made[number] for number in fences]
+
+    def controls(self) -> list[QWidget]:
+        over: list[QWidget] = [*self.copy_buttons(), *self._bars.made.values()]
+        return [self, *sorted(over, key=QWidget.y)]
+
+    def _cursor(self, stretch: Stretch) -> QTextCursor:
+        cursor, writer = QTextCursor(self.content), self.content.writer
+        cursor.setPosition(0 if stretch == (START, END) else position_of(writer, stretch[0]))
+        cursor.setPosition(position_of(writer, stretch[1], True), QTextCursor.MoveMode.KeepAnchor)
+        return cursor
+
+    def _show_washes(self) -> None:
+        marks = []
+        for wash, stretches in sorted(self._washes.items()):
+            for stretch in stretches:
+                mark = QTextEdit.ExtraSelection()
+                mark.cursor, mark.format = self._cursor(stretch), self._tools.style.washes[wash]
+                marks.append(mark)
+        self.setExtraSelections(marks)
+        self.viewport().update()  # Qt misjudges what changed in a table
 
     def _make_buttons(self, fences: range) -> None:
-        for number in fences:
-            if number not in self._buttons and number < len(self.content.writer.fences):
-                button = CopyButton(self.viewport(), "Copy code", partial(self._code, number))
-                button.show_text("Copy")
-                self._buttons[number] = button
-                button.show()
-        self._place_buttons()
+        self._buttons.make(fences)
+        self._place_overlays()
 
     def _code(self, number: int) -> str:
         return self.content.code(self.content.writer.fences[number], self._whole)
 
-    def _place_buttons(self) -> None:
-        fences = self.content.writer.fences
-        for number, button in list(self._buttons.items()):
-            if number >= len(fences):
-                self._buttons.pop(number).hide()
-                button.deleteLater()
-                continue
-            box = self._decor.box(fences[number]).toRect()
-            drop = (self._tools.style.code_header - button.height()) // 2
-            button.move(box.right() - button.width() - 4, box.top() + drop)
+    def _place_overlays(self) -> None:
+        self._buttons.place(self.content, self._decor, self._tools.style)
+        self._bars.place(self.content)
 
     def _hold_selection(self) -> None:
         self._writing = True
         cursor = self.textCursor()
-        self._selection = (cursor.anchor(), cursor.position()) if cursor.hasSelection() else None
+        self._held = (cursor.anchor(), cursor.position()) if cursor.hasSelection() else None
 
     def _after_writing(self) -> None:
         # Replacing the last block would take a selection in it along.
         cursor = self.textCursor()
-        if self._selection and self._selection != (cursor.anchor(), cursor.position()):
+        if self._held and self._held != (cursor.anchor(), cursor.position()):
             end = self.content.characterCount() - 1
-            cursor.setPosition(min(self._selection[0], end))
-            cursor.setPosition(min(self._selection[1], end), QTextCursor.MoveMode.KeepAnchor)
+            cursor.setPosition(min(self._held[0], end))
+            cursor.setPosition(min(self._held[1], end), QTextCursor.MoveMode.KeepAnchor)
             self.setTextCursor(cursor)
-        self._selection, self._writing = None, False
-        self._place_buttons()
+        self._held, self._writing = None, False
+        if any(self._washes.values()):
+            self._show_washes()
+        self._place_overlays()
         self.resized.emit()
 
     def _report_caret(self) -> None:
         if self.hasFocus() and not self._writing and self.textCursor().hasSelection():
-            self.caret_moved.emit(self.cursorRect())
+            self._bars.bring_into_view(self.cursorRect())
+            if not (self.selection and QGuiApplication.mouseButtons()):  # which scrolls by itself
+                self.caret_moved.emit(self.cursorRect())
 
-    def _stay_at_top(self) -> None:
+    def _stay_unscrolled(self) -> None:
         self.verticalScrollBar().setValue(0)
+        self.horizontalScrollBar().setValue(0)
 
     def _open(self, link: QUrl) -> None:
         if may_open(link.toString()):
             QDesktopServices.openUrl(link)
 
+    def copy(self) -> None:
+        if self.selection and not self.selection.is_empty:
+            QGuiApplication.clipboard().setMimeData(self.selection.copy())
+        else:
+            super().copy()
+
+    def selectAll(self) -> None:
+        if self.selection:
+            self.selection.select_all()
+        else:
+            super().selectAll()
+
     def createMimeDataFromSelection(self) -> QMimeData:
-        # An empty one of Qt's making: the clipboard can outlive Python, whose own then crashes.
-        data = QTextEdit().createMimeDataFromSelection()
-        data.setText(plain_text(self.textCursor()))
-        return data
+        from samovar.ui.transcript.clipboard import copy_of
+
+        cursor, writer = self.textCursor(), self.content.writer
+        start, end = sorted(spot_at(writer, at) for at in (cursor.anchor(), cursor.position()))
+        return copy_of(between(writer.blocks, start, end))
 
     def paintEvent(self, event: QPaintEvent) -> None:
         with QPainter(self.viewport()) as painter:
             fences = self._decor.paint(painter, event.rect())
-        if any(number not in self._buttons for number in fences):
+        if any(number not in self._buttons.made for number in fences):
             QTimer.singleShot(0, self, lambda: self._make_buttons(fences))
         super().paintEvent(event)
-        if self._veil:
+        if self._veil or self._bars.made:
             with QPainter(self.viewport()) as painter:
-                painter.fillRect(event.rect(), self._veil)
+                self._bars.paint_fades(painter, self._tools.colors.window)
+                if self._veil:
+                    painter.fillRect(event.rect(), self._veil)
 
     def viewportEvent(self, event: QEvent) -> bool:
         if isinstance(event, QHelpEvent) and event.type() is QEvent.Type.ToolTip:
@@ -215,16 +261,41 @@ class MessageText(QTextBrowser):
             return True
         return super().viewportEvent(event)
 
-    def mouseReleaseEvent(self, event: QMouseEvent) -> None:
-        super().mouseReleaseEvent(event)
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        if not (self.selection and self.selection.press(event, self)):
+            super().mousePressEvent(event)
         event.accept()
 
+    def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
+        if self.selection:
+            self.selection.press(event, self)
+        super().mouseDoubleClickEvent(event)
+        event.accept()
+
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        if not (self.selection and self.selection.drag(event)):
+            super().mouseMoveEvent(event)
+        event.accept()
+
+    def mouseReleaseEvent(self, event: QMouseEvent) -> None:
+        super().mouseReleaseEvent(event)
+        if self.selection:
+            self.selection.release()
+        event.accept()
+
+    def contextMenuEvent(self, event: QContextMenuEvent) -> None:
+        event.ignore()  # the transcript has one menu for all its parts
+
     def wheelEvent(self, event: QWheelEvent) -> None:
-        event.ignore()
+        event.setAccepted(self._bars.turn_wheel(event))
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         selecting = event.modifiers() & Qt.KeyboardModifier.ShiftModifier
-        if event.key() in _TRANSCRIPT_KEYS and not selecting:
+        if event.matches(QKeySequence.StandardKey.SelectAll):
+            self.selectAll()
+        elif event.matches(QKeySequence.StandardKey.Copy):
+            self.copy()
+        elif event.key() == Qt.Key.Key_Space or (event.key() in _TRANSCRIPT_KEYS and not selecting):
             event.ignore()
         else:
             super().keyPressEvent(event)

@@ -1,111 +1,108 @@
 """The transcript as the window sees it: a branch goes in, and the reader's requests come out."""
 
-import re
 from collections.abc import Sequence
-from functools import partial
+from functools import cached_property, partial
 from importlib import import_module
-from time import thread_time
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QEvent, Qt, QThread, QTimer, Signal
-from PySide6.QtGui import QGuiApplication
+from PySide6.QtCore import QEvent, Qt, QTimer, Signal
 from PySide6.QtWidgets import QWidget
 
 from samovar.chats.records import StoredMessage
 from samovar.conversation.messages import Cut, Role
-from samovar.conversation.parts import ToolResult
-from samovar.conversation.view import cut_of, departures, in_view
+from samovar.conversation.view import cut_of
 from samovar.runtime.events import CallPending
 from samovar.ui.icons import icon_button
 from samovar.ui.theme import colors, styled
-from samovar.ui.transcript.keyboard import KeyboardColumn
-from samovar.ui.transcript.shared import Requests, RowState, TextTools
+from samovar.ui.transcript.pacing import Pacer
+from samovar.ui.transcript.selecting import SelectingColumn
 
 if TYPE_CHECKING:
+    from samovar.ui.transcript.editor import ReadFiles
+    from samovar.ui.transcript.find_bar import FindBar
     from samovar.ui.transcript.row import MessageRow
+    from samovar.ui.transcript.spotlight import Spotlight
 
-# The share of a core that showing a reply may take. On a small machine the engine's threads have
-# every core and wait for each other, so it slows down by all of that.
-_CPU_SHARE = 0.025 if QThread.idealThreadCount() <= 4 else 0.12
-_FRAME_MS = (40, 200)  # the shortest and the longest wait between two frames of a reply
-_HIGHLIGHT_MS = 6000
+_LOADED_AFTER_LAUNCH = (
+    "transcript.document",
+    "transcript.row",
+    "transcript.selection",
+    "markdown.inline",
+)
+_LONGEST_SELECTION_SOUGHT = 100
 
 
-class TranscriptView(KeyboardColumn):
-    edit_left = Signal(str)  # the text of an edit that was neither sent nor cancelled
+class TranscriptView(SelectingColumn):
+    edit_left = Signal(str, object)  # an edit neither sent nor cancelled: text, added attachments
 
     def __init__(self, parent: QWidget | None = None) -> None:
         super().__init__(parent)
         self.setAccessibleName("Transcript")
         self.setAccessibleDescription("Up and Down move between messages")
-        self._branch: list[StoredMessage] = []
-        self._streaming = self._busy = False
-        self._cut = Cut()
-        self._pending: CallPending | None = None
-        self._seen: list[bool] = []
-        self._tools = TextTools(self)
-        self.requests = Requests(self)
-
+        self.find_bar: FindBar | None = None
+        self._grown: tuple[str, str] | None = None
+        self._pacer = Pacer(self.viewport(), self._show_grown)
+        # Where the reader left each chat, known by its first message: a message's id, and its y.
+        self._places: dict[tuple[int, float], tuple[int, int]] = {}
         self._restyling = QTimer(self, singleShot=True)
         self._restyling.timeout.connect(self._restyle)
-
-        self._grown: tuple[str, str] | None = None
-        self._cpu_at_frame = 0.0
-        self._frame = QTimer(self, singleShot=True)
-        self._frame.timeout.connect(self._show_grown)
-        self._sought: tuple[int, list[str]] | None = None
-        self._highlighted: int | None = None
-        self._fade = QTimer(self, singleShot=True, interval=_HIGHLIGHT_MS)
-        self._fade.timeout.connect(self._clear_highlight)
 
         self._to_end = styled(icon_button("arrow-down", "Go to the latest message", self), "float")
         self._to_end.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self._to_end.clicked.connect(self.scroll_to_end)
         self._to_end.resize(34, 34)
         self._to_end.hide()
-        self.arranged.connect(self._after_arranging)
-        # Loaded just after launch, a piece at a time, so that the first chat opens as fast as any.
-        for step, module in enumerate(("transcript.document", "transcript.row", "markdown.inline")):
-            QTimer.singleShot(300 + 40 * step, self, partial(import_module, f"samovar.ui.{module}"))
+        self.arranged.connect(self._place_button)
+        # A piece at a time, so that the first chat opens as fast as any.
+        for step, module in enumerate(_LOADED_AFTER_LAUNCH):
+            QTimer.singleShot(300 + 30 * step, self, partial(import_module, f"samovar.ui.{module}"))
         QTimer.singleShot(420, self, self._load_fonts)
 
     @property
     def branch(self) -> tuple[StoredMessage, ...]:
         """What is on show, with as much of a streaming reply as has come."""
         self._take_grown()
-        return tuple(self._branch)
+        return tuple(self._shown.messages)
 
     @property
     def settled(self) -> bool:
         """Whether all that is near the viewport is written, coloured and drawn."""
         timers = (self._timer, self._restyling)
-        waiting = self._grown or self._tools.typesetter.busy or any(map(QTimer.isActive, timers))
+        working = self._tools.typesetter.busy or (self.find_bar and self.find_bar.is_searching)
+        waiting = self._pacer.is_due or working or any(map(QTimer.isActive, timers))
         return not waiting and all(row.caught_up for row in self.rows.values())
 
     def show_branch(self, branch: Sequence[StoredMessage], *, streaming: bool = False) -> None:
-        """Open a chat at its end. With `streaming`, its last message is still being written."""
-        self._clear_highlight()
-        self._branch, self.following = [], True
+        """Open a chat where it was left, or at its end. With `streaming`, its end still grows."""
+        self._note_place()
+        self._end_finding()
+        self._shown.messages, self.following = [], True
         self.update_branch(branch, streaming=streaming)
+        place = self._places.pop(_chat_of(branch), None) if branch else None
+        if place and (index := self._shown.index_of(place[0])) is not None:
+            self.return_to(index, place[1])
+            self.arrange()
 
     def update_branch(self, branch: Sequence[StoredMessage], *, streaming: bool = False) -> None:
         """Show a change to the open chat, and keep the reader's place. A new turn is followed."""
-        kept = 0
-        for old, new in zip(self._branch, branch, strict=False):
-            if old.id != new.id:
-                break
-            kept += 1
+        shown = self._shown
+        kept = shown.shared_with(branch)
         focused = self.focusWidget()
         refocus = focused.accessibleName() if self.index_holding(focused) == kept else None
         refocus = refocus if focused and focused.hasFocus() else None
-        if streaming and not self._streaming:
+        if streaming and not shown.streaming:
             self.following = True
-        elif kept < min(len(branch), len(self._branch)) and kept in self.rows:
+        elif kept < min(len(branch), len(shown.messages)) and kept in self.rows:
             self.hold(kept, max(0, self.rows[kept].y()))  # another version starts where this did
-        self._branch, self._streaming, self._grown = list(branch), streaming, None
-        if not streaming or kept < len(branch):
-            self._pending = None
         self.leave_edits(kept)
+        if self.rows:
+            self.selection.forget_from(kept)
+        if kept < len(shown.messages) and "_spotlight" in vars(self):
+            self._spotlight.clear()
+        shown.messages, shown.streaming = list(branch), streaming
+        self._grown, self._pacer.is_due = None, False
+        if not streaming or kept < len(branch):
+            shown.pending = None
         self.replace_from(kept, [self._guess_height(message) for message in branch[kept:]])
         self.set_cut(cut_of(branch))
         if refocus is not None and kept < len(branch):
@@ -113,29 +110,29 @@ class TranscriptView(KeyboardColumn):
             alike = (each for each in row.controls() if each.accessibleName() == refocus)
             self.arrange()
             self.focus_control(next(alike, row.body.text))
+        if self.find_bar:
+            self.find_bar.recount()
 
     def grow_reply(self, text: str, reasoning: str = "") -> None:
         """The whole of the streaming reply so far. Cheap enough to call for every token."""
-        if self._streaming:
+        if self._shown.streaming:
             self._grown = (text, reasoning)
-            if not self._frame.isActive():
-                self._show_grown()
+            self._pacer.ask_for_frame()
 
     def set_cut(self, cut: Cut) -> None:
         """Override the cut that the branch's last reply records."""
-        self._cut = cut
-        self._seen = in_view(self._branch, cut)
+        self._shown.set_cut(cut)
         self._refresh_rows()
 
     def set_pending(self, pending: CallPending) -> None:
         """The call that is under way, until the turn moves on."""
-        self._pending = pending
+        self._shown.pending = pending
         self._refresh_rows()
 
     def set_busy(self, busy: bool) -> None:
         """While busy, nothing that would start a turn or change the branch is offered."""
-        if busy != self._busy:
-            self._busy = busy
+        if busy != self._shown.busy:
+            self._shown.busy = busy
             self._refresh_rows()
 
     def set_zoom(self, zoom: float) -> None:
@@ -143,39 +140,83 @@ class TranscriptView(KeyboardColumn):
             self.rescale(zoom)
             self._restyle()
 
+    # Finding
+
     def reveal(self, message_id: int, words: str = "") -> None:
         """Scroll to a message and highlight it, and `words` in it."""
-        self._clear_highlight()
-        if (index := self._index_of(message_id)) is not None:
-            if index and self._branch[index].all(ToolResult):  # they are shown with their calls
-                index -= 1
-            self._highlighted = index
-            self._sought = (index, re.findall(r"[^\s\"“”*]+", words)[:20])
-            self._fade.start()
-            self.hold(index, self.viewport().height() // 5)
-            self.arrange()
+        self._end_finding()
+        if (index := self._shown.index_of(message_id)) is not None:
+            self._spotlight.reveal(index, words)
+
+    def open_find(self) -> None:
+        """A few words that are selected become the query."""
+        if bar := self._bar_for_finding():
+            text = self._selected_text()
+            words = text.createMimeDataFromSelection().text().strip() if text else ""
+            is_query = "\n" not in words and len(words) <= _LONGEST_SELECTION_SOUGHT
+            if text and is_query:
+                text.deselect()
+            bar.open(words if is_query else "")
+
+    def find_next(self) -> None:
+        if bar := self._bar_for_finding():
+            bar.step(1)
+
+    def find_previous(self) -> None:
+        if bar := self._bar_for_finding():
+            bar.step(-1)
+
+    def _bar_for_finding(self) -> "FindBar | None":
+        from samovar.ui.transcript.find_bar import FindBar
+        from samovar.ui.transcript.search import BranchSearch
+
+        if not self.find_bar:
+            search = BranchSearch(self, self._shown, self._tools)
+            self.find_bar = FindBar(self, search, self._spotlight)
+        return self.find_bar if self.rows else None
+
+    @cached_property
+    def _spotlight(self) -> "Spotlight":
+        from samovar.ui.transcript.spotlight import Spotlight
+
+        return Spotlight(self, self._shown, self._tools)
+
+    def _end_finding(self) -> None:
+        if self.find_bar:
+            self.find_bar.dismiss()
+        if "_spotlight" in vars(self):
+            self._spotlight.clear()
+
+    # Editing
+
+    def attach_with(self, read_files: "ReadFiles") -> None:
+        """Lets an edit change a question's attachments."""
+        self.requests.read_files = read_files
 
     def edit_message(self, message_id: int) -> None:
         """Open a message's editor in place."""
-        index = self._index_of(message_id)
-        if index is not None and not self._row_state(index).streaming:
+        index = self._shown.index_of(message_id)
+        if index is not None and not self._shown.is_growing(index):
             if index not in self.rows:
                 self.hold(index, self.viewport().height() // 5)
             self.arrange()
             self.row(index).begin_edit()
 
     def leave_edits(self, first: int = 0) -> None:
-        """Hand on what has been typed into messages from `first` on, which are about to go."""
+        """Hand on what has been put into messages from `first` on, which are about to go."""
         for index, row in self.rows.items():
-            if index >= first and row.editor and row.editor.field.document().isModified():
-                row.editor.field.document().setModified(False)
-                self.edit_left.emit(row.editor.text())
+            if index >= first and row.editor and (left := row.editor.abandon()):
+                self.edit_left.emit(left.text, left.attachments)
+
+    # Rows
 
     def make_row(self, index: int) -> "MessageRow":
         from samovar.ui.transcript.row import MessageRow
 
-        message, state = self._branch[index], self._row_state(index)
-        return MessageRow(self.viewport(), self._tools, self.requests, message, state)
+        message, state = self._shown.messages[index], self._shown.state(index)
+        row = MessageRow(self.viewport(), self._tools, self.requests, message, state)
+        row.body.text.selection = self.selection
+        return row
 
     def _load_fonts(self) -> None:
         from samovar.ui.transcript.document import MessageDocument, Voice
@@ -184,28 +225,10 @@ class TranscriptView(KeyboardColumn):
         sample.extend_to("Plain **bold** *italic* `code`", growing=False)
         sample.deleteLater()
 
-    def _index_of(self, message_id: int) -> int | None:
-        return next((i for i, each in enumerate(self._branch) if each.id == message_id), None)
-
-    def _row_state(self, index: int) -> RowState:
-        last = index == len(self._branch) - 1
-        divider = ""
-        if index == self._cut.first and not all(self._seen[:index]):
-            divider = "The model no longer sees the messages above"
-            if any(self._seen[:index]):
-                divider += ", except those with documents"
-        elif (message := self._branch[index]).role is Role.ASSISTANT:
-            earlier, cut = self._branch[:index], self._cut if last else message.cut
-            if gone := departures(earlier, cut_of(earlier), cut):
-                divider = f"{gone} left the model's view here"
-        busy = self._busy or self._streaming
-        state = RowState(last, last and self._streaming, busy, not self._seen[index], divider)
-        results = () if last else self._branch[index + 1].all(ToolResult)
-        if results and self._streaming and index == len(self._branch) - 2:
-            # The results that are stored for calls yet to end are only for the case of a crash.
-            done = results[: self._pending.position if self._pending else 0]
-            return state._replace(results=done, pending=self._pending)
-        return state._replace(results=results)
+    def _note_place(self) -> None:
+        if not self.following and (messages := self._shown.messages):
+            index, y = self.place
+            self._places[_chat_of(messages)] = (messages[index].id, y)
 
     def _guess_height(self, message: StoredMessage) -> int:
         text = message.text
@@ -215,52 +238,27 @@ class TranscriptView(KeyboardColumn):
 
     def _refresh_rows(self) -> None:
         for index, row in self.rows.items():
-            row.show_message(self._branch[index], self._row_state(index))
+            row.show_message(self._shown.messages[index], self._shown.state(index))
         self.arrange()
 
     def _take_grown(self) -> None:
         if self._grown:
-            text, reasoning = self._grown
-            self._branch[-1] = self._branch[-1].saying(text, reasoning)
+            self._shown.messages[-1] = self._shown.messages[-1].saying(*self._grown)
+            self._grown = None
 
     def _show_grown(self) -> None:
-        if not self._grown:
-            return
-        if QGuiApplication.mouseButtons() and self.viewport().underMouse():
-            self._frame.start(_FRAME_MS[0])  # text must not move while it is being selected
-            return
         self._take_grown()
-        self._grown = None
-        # All that this thread did since the last frame, painting included, sets the next wait.
-        spent, self._cpu_at_frame = thread_time() - self._cpu_at_frame, thread_time()
-        self._frame.start(max(_FRAME_MS[0], min(_FRAME_MS[1], round(1000 * spent / _CPU_SHARE))))
-        last = len(self._branch) - 1
+        last = len(self._shown.messages) - 1
         if last in self.rows:
-            self.rows[last].show_message(self._branch[last], self._row_state(last))
+            self.rows[last].show_message(self._shown.messages[last], self._shown.state(last))
             self.arrange()
+        if self.find_bar:
+            self.find_bar.recount_soon()
 
-    def _after_arranging(self) -> None:
+    def _place_button(self) -> None:
         bar = self.verticalScrollBar()
         self._to_end.move((self.width() - self._to_end.width()) // 2, self.height() - 46)
         self._to_end.setVisible(bar.maximum() - bar.value() > 60)
-        if self._sought:
-            self._seek(*self._sought)
-
-    def _seek(self, index: int, words: list[str]) -> None:
-        """A long message is written in slices, so this is tried until the word is there."""
-        self._sought = None
-        if row := self.rows.get(index):
-            found = row.highlight(words)
-            if found and row.y() + found.bottom() > self.viewport().height() * 3 // 4:
-                self.hold(index, self.viewport().height() // 3 - found.top())
-            elif not found and not row.caught_up:
-                self._sought = (index, words)
-                self._fade.start()
-
-    def _clear_highlight(self) -> None:
-        if self._highlighted in self.rows:
-            self.rows[self._highlighted].highlight(None)
-        self._highlighted = self._sought = None
 
     def _restyle(self) -> None:
         self._tools.restyle(self.zoom)
@@ -277,3 +275,7 @@ class TranscriptView(KeyboardColumn):
         elif kind is QEvent.Type.DevicePixelRatioChange and self.rows:
             self._restyling.start()
         return super().event(event)
+
+
+def _chat_of(branch: Sequence[StoredMessage]) -> tuple[int, float]:
+    return branch[0].id, branch[0].created

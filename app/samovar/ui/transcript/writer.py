@@ -1,43 +1,26 @@
 """Writes blocks into a QTextDocument. Only what has changed is ever written again."""
 
 from bisect import bisect_right
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import (
-    QColor,
-    QFont,
     QTextBlock,
     QTextBlockFormat,
     QTextCharFormat,
     QTextCursor,
     QTextDocument,
-    QTextFrameFormat,
-    QTextLength,
     QTextOption,
-    QTextTable,
-    QTextTableCellFormat,
-    QTextTableFormat,
 )
 
-from samovar.ui.markdown.blocks import Block, BlockKind, Mark, Nest, StyledText, is_right_to_left
-from samovar.ui.transcript.formulas import Formulas, as_markdown
-from samovar.ui.transcript.style import SMALL_PRINT, TextStyle
+from samovar.ui.markdown.blocks import Block, BlockKind, Mark, Nest
+from samovar.ui.transcript.formulas import Formulas
+from samovar.ui.transcript.spans import Extents, SpanWriter, inert
+from samovar.ui.transcript.style import TextStyle
+from samovar.ui.transcript.tables import Tables
 
-# Qt lays a table out whole for each change, so a long one goes on in another.
-_LONGEST_TABLE_CELLS = 300
 _INDENT_EMS = {Nest.QUOTE: 1.1, Nest.ITEM: 1.75}
-_ALIGNMENTS = {
-    "center": Qt.AlignmentFlag.AlignHCenter,
-    "right": Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignAbsolute,
-}
 _MINIMUM_HEIGHT = QTextBlockFormat.LineHeightTypes.MinimumHeight.value
-_LINE_DISTANCE = QTextBlockFormat.LineHeightTypes.LineDistanceHeight.value
-# To Qt these end a block or a frame, or stand for an object.
-_INERT = str.maketrans(
-    dict.fromkeys("\n\r\u2029", "\u2028") | dict.fromkeys("\0\ufdd0\ufdd1\ufffc", "\ufffd")
-)
 
 
 @dataclass
@@ -52,14 +35,14 @@ class Writer:
         self, document: QTextDocument, style: TextStyle, formulas: Formulas, muted: bool
     ) -> None:
         self.blocks: list[Block] = []
+        self.extents: list[list[Extents]] = []  # for each block, and each of its runs
         self.fences: list[Fence] = []
         self._document = document
         self._style = style
-        self._formulas = formulas
-        self._muted = muted
+        self._spans = SpanWriter(document, style, formulas, muted)
+        self.tables = Tables(style, self._spans)
         # A QTextBlock stays valid while the text before it changes; a position does not.
         self._places: list[QTextBlock] = []
-        self._table: QTextTable | None = None  # the last; Qt cannot find it during an edit
         self._code_formats: dict[tuple[Nest, ...], QTextBlockFormat] = {}
 
     def place(self, index: int) -> QTextBlock:
@@ -84,6 +67,7 @@ class Writer:
             else:
                 self._append(cursor, block)
             self.blocks.append(block)
+        self.tables.arrange()
         cursor.endEditBlock()
 
     def rewrite(self, index: int) -> None:
@@ -92,23 +76,19 @@ class Writer:
         cursor = QTextCursor(self._places[index])
         cursor.beginEditBlock()
         if block.kind is BlockKind.ROW:
-            table = cursor.currentTable()
-            self._fill_row(table, table.cellAt(cursor).row(), block, index)
+            self.extents[index] = self.tables.fill_row(block, index)
+            self.tables.arrange()
         else:
             cursor.movePosition(QTextCursor.MoveOperation.EndOfBlock, cursor.MoveMode.KeepAnchor)
             cursor.removeSelectedText()
-            self._write_text(cursor, block, index)
+            self.extents[index] = self._write_text(cursor, block, index)
         cursor.endEditBlock()
 
     def _truncate(self, cursor: QTextCursor, kept: int) -> None:
         start = 0
+        self.tables.truncate(kept)
         if kept and self.blocks[kept - 1].kind is BlockKind.ROW:
-            last = QTextCursor(self._places[kept - 1])
-            self._table = table = last.currentTable()
-            rows = table.cellAt(last).row() + 1
-            if rows < table.rows():
-                table.removeRows(rows, table.rows() - rows)
-            start = table.lastPosition() + 1
+            start = self.tables.all[-1].frames[-1].lastPosition() + 1
         elif kept:
             start = self._places[kept - 1].position() + self._places[kept - 1].length() - 1
         cursor.setPosition(start)
@@ -124,7 +104,7 @@ class Writer:
             cursor.block().layout().clearFormats()
         if not spare:
             self._places[kept - 1] = cursor.block()
-        del self.blocks[kept:], self._places[kept:]
+        del self.blocks[kept:], self._places[kept:], self.extents[kept:]
         while self.fences and self.fences[-1].start >= kept:
             self.fences.pop()
         if self.fences:
@@ -146,7 +126,12 @@ class Writer:
             cursor.setBlockFormat(shape)
             cursor.setBlockCharFormat(letters)
         self._places.append(cursor.block())
-        self._write_text(cursor, block, index)
+        self.extents.append(self._write_text(cursor, block, index))
+
+    def _append_row(self, cursor: QTextCursor, block: Block) -> None:
+        index, margins = len(self.blocks), (self._gap(block), self.indent(block.nesting))
+        self._places.append(self.tables.append_row(cursor, block, index, *margins))
+        self.extents.append(self.tables.fill_row(block, index))
 
     def _gap(self, block: Block) -> float:
         if not self.blocks:
@@ -183,7 +168,7 @@ class Writer:
         return shape
 
     def _prose_shape(self, block: Block) -> QTextBlockFormat:
-        shape = self._directed(block.spans)
+        shape = self._spans.directed(block.spans)
         shape.setTopMargin(self._gap(block))
         indent = self.indent(block.nesting)
         backwards = shape.layoutDirection() is Qt.LayoutDirection.RightToLeft
@@ -200,118 +185,13 @@ class Writer:
             shape.setAlignment(Qt.AlignmentFlag.AlignHCenter)
         return shape
 
-    def _directed(self, spans: tuple[StyledText, ...]) -> QTextBlockFormat:
-        shape = QTextBlockFormat()
-        direction = Qt.LayoutDirection
-        backwards = is_right_to_left(spans)
-        shape.setLayoutDirection(direction.RightToLeft if backwards else direction.LeftToRight)
-        shape.setLineHeight(self._style.leading, _LINE_DISTANCE)
-        return shape
-
-    def _write_text(self, cursor: QTextCursor, block: Block, index: int) -> None:
+    def _write_text(self, cursor: QTextCursor, block: Block, index: int) -> list[Extents]:
         if block.kind is BlockKind.CODE:
-            cursor.insertText(block.text.translate(_INERT), self._style.code_format)
-            return
+            cursor.insertText(inert(block.text), self._style.code_format)
+            return [[(0, cursor.positionInBlock())]]
         if block.marker:
             bullet = len(block.marker) == 1
             marker, look = (f" {block.marker}", Mark.BOLD) if bullet else (block.marker, Mark.NONE)
             cursor.insertText(marker + "\t", self._style.characters(look, muted=True))
-        muted = self._muted or Nest.QUOTE in block.nesting
-        self._write_spans(cursor, block.spans, index, block.level, muted)
-
-    def _write_spans(
-        self,
-        cursor: QTextCursor,
-        spans: Sequence[StyledText],
-        index: int,
-        level: int,
-        muted: bool,
-        columns: int = 1,
-    ) -> None:
-        backwards = cursor.blockFormat().layoutDirection() is Qt.LayoutDirection.RightToLeft
-        pills = []
-        for span in spans:
-            text = span.text
-            if span.marks & Mark.MATH:
-                if pictures := self._formulas.pictures(span, index, columns):
-                    for picture in pictures:
-                        cursor.insertText("\ufffc", picture)
-                    continue
-                text = as_markdown(text, bool(span.marks & Mark.DISPLAY))
-            code = span.marks & (Mark.CODE | Mark.MATH)
-            if code and backwards:
-                text = f"\u2066{text}\u2069"  # a left-to-right isolate
-            letters = self._style.characters(span.marks, level, muted)
-            start = cursor.position()
-            cursor.insertText(text.translate(_INERT), self._linked(letters, span.link))
-            if code:
-                pills += [start - 1, cursor.position()]
-        for position in pills:
-            self._widen_space(position)
-
-    def _linked(self, letters: QTextCharFormat, link: str) -> QTextCharFormat:
-        if link:
-            letters = QTextCharFormat(letters)
-            letters.setAnchor(True)
-            letters.setAnchorHref(link)
-            letters.setForeground(QColor(self._style.colors.accent))
-            letters.setFontUnderline(True)
-        return letters
-
-    def _widen_space(self, position: int) -> None:
-        """The pill behind inline code reaches into the spaces beside it."""
-        if self._document.characterAt(position) == " ":
-            space = QTextCursor(self._document)
-            space.setPosition(position)
-            space.setPosition(position + 1, QTextCursor.MoveMode.KeepAnchor)
-            wider = QTextCharFormat()
-            wider.setFontLetterSpacingType(QFont.SpacingType.PercentageSpacing)
-            wider.setFontLetterSpacing(170)
-            space.mergeCharFormat(wider)
-
-    def _append_row(self, cursor: QTextCursor, block: Block) -> None:
-        table = None if block.opens else self._table
-        if table is None or table.rows() * table.columns() >= _LONGEST_TABLE_CELLS:
-            self._table = table = cursor.insertTable(1, len(block.cells), self._table_shape(block))
-        else:
-            table.appendRows(1)
-        row = table.rows() - 1
-        self._fill_row(table, row, block, len(self.blocks))
-        self._places.append(table.cellAt(row, 0).firstCursorPosition().block())
-
-    def _table_shape(self, block: Block) -> QTextTableFormat:
-        shape = QTextTableFormat()
-        shape.setWidth(QTextLength(QTextLength.Type.PercentageLength, 100))
-        shape.setBorder(0)
-        shape.setBorderCollapse(True)
-        shape.setCellSpacing(0)
-        shape.setTopMargin(self._gap(block))
-        shape.setBottomMargin(round(self._style.em))
-        shape.setLeftMargin(self.indent(block.nesting))
-        return shape
-
-    def _fill_row(self, table: QTextTable, row: int, block: Block, index: int) -> None:
-        style = self._style
-        box = QTextTableCellFormat()
-        box.setPadding(round(style.em * (0.7 if len(block.cells) < 5 else 0.35)))
-        box.setTopPadding(round(style.em * 0.45))
-        box.setBottomPadding(round(style.em * 0.45) - style.leading // 2)
-        box.setBottomBorder(1)
-        box.setBottomBorderStyle(QTextFrameFormat.BorderStyle.BorderStyle_Solid)
-        box.setBottomBorderBrush(QColor(style.colors.border))
-        if block.opens:
-            box.setBackground(QColor(style.colors.bubble))
-        for column, cell in enumerate(block.cells):
-            target = table.cellAt(row, column)
-            target.setFormat(box)
-            cursor = target.firstCursorPosition()
-            cursor.setPosition(target.lastPosition(), QTextCursor.MoveMode.KeepAnchor)
-            cursor.removeSelectedText()
-            shape = self._directed(cell.spans)
-            if cell.align in _ALIGNMENTS:
-                shape.setAlignment(_ALIGNMENTS[cell.align])
-            cursor.setBlockFormat(shape)
-            bold = Mark.BOLD if block.opens else Mark.NONE
-            spans = [span._replace(marks=span.marks | bold) for span in cell.spans]
-            level = 0 if len(block.cells) < 5 else SMALL_PRINT
-            self._write_spans(cursor, spans, index, level, self._muted, len(block.cells))
+        quoted = Nest.QUOTE in block.nesting
+        return [self._spans.write(cursor, block.spans, index, block.level, quoted)]

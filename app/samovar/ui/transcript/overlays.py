@@ -1,0 +1,136 @@
+"""The controls that lie over a text: a fence's Copy button, and a wide table's scroll bar."""
+
+from collections.abc import Callable
+from functools import partial
+
+from PySide6.QtCore import QPointF, QRect, QRectF, Qt
+from PySide6.QtGui import QColor, QGuiApplication, QLinearGradient, QPainter, QWheelEvent
+from PySide6.QtWidgets import QScrollBar, QWidget
+
+from samovar.ui.transcript.controls import CopyButton
+from samovar.ui.transcript.decor import Decor
+from samovar.ui.transcript.document import MessageDocument
+from samovar.ui.transcript.style import TextStyle
+from samovar.ui.transcript.tables import Table
+
+_BAR_HEIGHT = 12
+_FADE = 28
+_PIXELS_A_NOTCH = 60
+
+
+class CodeButtons:
+    """Each is made when its fence is first painted."""
+
+    def __init__(self, parent: QWidget, code: Callable[[int], str]) -> None:
+        self.made: dict[int, CopyButton] = {}
+        self._parent = parent
+        self._code = code
+
+    def make(self, fences: range) -> None:
+        for number in fences:
+            if number not in self.made:
+                button = CopyButton(self._parent, "Copy code", partial(self._copy, number))
+                button.show_text("Copy")
+                self.made[number] = button
+                button.show()
+
+    def place(self, document: MessageDocument, decor: Decor, style: TextStyle) -> None:
+        fences = document.writer.fences
+        for number, button in list(self.made.items()):
+            if number >= len(fences):
+                self.made.pop(number).hide()
+                button.deleteLater()
+                continue
+            box = decor.box(fences[number]).toRect()
+            drop = (style.code_header - button.height()) // 2
+            button.move(box.right() - button.width() - 4, box.top() + drop)
+
+    def _copy(self, number: int) -> None:
+        QGuiApplication.clipboard().setText(self._code(number))
+
+
+class TableBars:
+    def __init__(self, parent: QWidget) -> None:
+        self.made: dict[int, QScrollBar] = {}  # by their tables' first blocks
+        self._parent = parent
+        self._document: MessageDocument
+        self._areas: list[tuple[Table, QRect]] = []
+
+    def place(self, document: MessageDocument) -> None:
+        self._document = document
+        self._areas = [(t, self._area(t)) for t in document.writer.tables.all if t.overflow]
+        for gone in self.made.keys() - {table.start for table, _ in self._areas}:
+            self.made[gone].hide()
+            self.made.pop(gone).deleteLater()
+        for table, area in self._areas:
+            bar = self.made.get(table.start) or self._make(table.start)
+            bar.setGeometry(area.left(), area.bottom() + 2, area.width(), _BAR_HEIGHT)
+            bar.setPageStep(area.width())
+            bar.setMaximum(table.overflow)
+            self._scroll(table.start, bar.value())  # a table that was written anew starts at 0
+
+    def turn_wheel(self, event: QWheelEvent) -> bool:
+        """Returns whether it was turned sideways over a table that scrolls."""
+        turned = event.pixelDelta()
+        if turned.isNull():
+            turned = event.angleDelta() * (_PIXELS_A_NOTCH / 120)
+        if event.modifiers() & Qt.KeyboardModifier.ShiftModifier and not turned.x():
+            turned = turned.transposed()
+        for table, area in self._areas if abs(turned.x()) > abs(turned.y()) else ():
+            if area.top() <= event.position().y() <= area.bottom() + _BAR_HEIGHT:
+                self.made[table.start].setValue(table.scrolled - turned.x())
+                return True
+        return False
+
+    def bring_into_view(self, part: QRect) -> None:
+        for table, area in self._areas:
+            if area.top() <= part.top() <= area.bottom():
+                before = min(0, part.left() - area.left() - _FADE)
+                beyond = max(0, part.right() - area.right() + _FADE)
+                self.made[table.start].setValue(table.scrolled + (before or beyond))
+
+    def paint_fades(self, painter: QPainter, background: str) -> None:
+        """A table fades out on the side where there is more of it."""
+        solid, clear = QColor(background), QColor(background)
+        clear.setAlpha(0)
+        for table, area in self._areas:
+            sides = (
+                (0, _FADE, table.scrolled),
+                (area.right() + 1, -_FADE, table.overflow - table.scrolled),
+            )
+            for edge, reach, more in sides:
+                if more:
+                    fade = QLinearGradient(QPointF(edge, 0), QPointF(edge + reach, 0))
+                    fade.setColorAt(0, solid)
+                    fade.setColorAt(1, clear)
+                    strip = QRectF(edge, area.top(), reach, area.height() + 1)
+                    painter.fillRect(strip.normalized(), fade)
+
+    def _area(self, table: Table) -> QRect:
+        bounds = self._document.documentLayout().frameBoundingRect
+        top = bounds(table.frames[0]).top()
+        last = table.frames[-1]
+        bottom = bounds(last).bottom() - last.format().bottomMargin()
+        return QRectF(
+            QPointF(table.indent, top), QPointF(self._document.textWidth(), bottom)
+        ).toRect()
+
+    def _make(self, start: int) -> QScrollBar:
+        self.made[start] = bar = _SidewaysBar(Qt.Orientation.Horizontal, self._parent)
+        bar.setAccessibleName("Scroll the table")
+        bar.setSingleStep(_PIXELS_A_NOTCH)
+        bar.setCursor(Qt.CursorShape.ArrowCursor)
+        bar.valueChanged.connect(partial(self._scroll, start))
+        bar.show()
+        return bar
+
+    def _scroll(self, start: int, distance: int) -> None:
+        tables = self._document.writer.tables
+        if (table := tables.holding(start)) and distance != table.scrolled:
+            tables.scroll(table, distance)
+            self._parent.update()
+
+
+class _SidewaysBar(QScrollBar):
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        event.ignore()  # or it would catch the chat as it scrolls by
