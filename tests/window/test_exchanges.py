@@ -1,6 +1,8 @@
 import sqlite3
 from contextlib import closing
 
+from PySide6.QtCore import Qt
+
 from samovar.state.index import INDEX_FILE
 from window.driving import files_with
 
@@ -40,7 +42,7 @@ def test_a_deleted_exchange_leaves_the_text_and_the_state_and_can_be_undone(app,
         assert app.texts == both[:2]
         assert saved_tokens(home) == before and not files_with(home, "A secret.")
         if undo:
-            app.choose("Undo Delete")
+            app.press(Qt.Key.Key_Z, Qt.KeyboardModifier.ControlModifier)
             app.rest()
             assert app.texts == both
     app.ask("Next")

@@ -55,3 +55,18 @@ def test_typing_reaches_the_box_from_wherever_no_text_is_taken(launch, home):
     assert bar.value() == bar.maximum() > 0
     app.press(Qt.Key.Key_PageUp)
     assert bar.value() < bar.maximum() - 200 and app.editor.hasFocus()
+
+
+def test_the_box_leaves_finding_and_copying_to_the_chat(launch, home):
+    add_chat(home, "Tea", "Which tea?", "Green tea.")
+    app = launch()
+    app.open("Tea")
+    app.press(Qt.Key.Key_A, CONTROL)
+    app.press(Qt.Key.Key_C, CONTROL)
+    assert "Green tea." in QApplication.clipboard().text()
+
+    app.press(Qt.Key.Key_F, CONTROL)
+    app.press(Qt.Key.Key_T)
+    assert QApplication.focusWidget().text().endswith("t") and not app.editor.text()
+    app.press(Qt.Key.Key_Escape)
+    app.until(app.editor.hasFocus)

@@ -106,6 +106,13 @@ def test_escape_and_closing_ask_before_they_drop_typed_text(launch):
     assert app.conversation.setup.system == "Be brief." and not app.window.chat.personas.all
 
 
+def test_a_logout_saves_what_was_typed_into_an_open_dialog(launch):
+    app = launch()
+    app.choose("Personas…")
+    app.dialog(PersonasDialog).system.insertPlainText("Be brief.")
+    assert [each.system for each in launch().window.chat.personas.all] == ["Be brief."]
+
+
 def test_sampling_and_stop_strings_are_kept_for_each_chat(launch, home):
     add_chat(home, "Tuned", "Hi", "Hello")
     app = launch()

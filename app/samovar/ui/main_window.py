@@ -253,6 +253,9 @@ class MainWindow(QMainWindow):
         self.focus_composer()
 
     def closeEvent(self, event: QCloseEvent) -> None:
+        from samovar.ui.dialogs.base import save_open_dialogs
+
+        save_open_dialogs(self)
         self._preferences.set("geometry", self.saveGeometry())
         self.page.composer.editor.commit_composition()
         self.hide()  # before the worker's last writes

@@ -97,7 +97,14 @@ class Menus(QObject):
             action = _add(menu, text, partial(_tell_focus, method), key)
             action.setShortcutContext(Qt.ShortcutContext.WidgetShortcut)
         menu.addSeparator()
-        _add(menu, "&Search Chats", window.focus_search, Key.Find, "Ctrl+K")
+        transcript = window.page.transcript
+        _add(menu, "&Find in This Chat", self._find, Key.Find)
+        self._for_saved_chat += [
+            _add(menu, "Find &Next", transcript.find_next, Key.FindNext, "F3"),
+            _add(menu, "Find Pre&vious", transcript.find_previous, Key.FindPrevious, "Shift+F3"),
+        ]
+        _add(menu, "&Search Chats", window.focus_search, "Ctrl+K", "Ctrl+Shift+F")
+        menu.addSeparator()
         _add(menu, "P&ersonas…", window.chat.personas.manage)
 
     def _fill_view(self, menu: QMenu) -> None:
@@ -145,6 +152,13 @@ class Menus(QObject):
         add("&Copy as Markdown", window.transfer.copy_as_markdown, "Ctrl+Shift+C")
         self.archive = add("&Archive", window.organizer.toggle_archive, "Ctrl+Shift+E")
         add("&Delete", window.trash.delete)
+
+    def _find(self) -> None:
+        """With no chat on show, there are only the others to look in."""
+        if self._conversation.branch and self._window.page.isVisible():
+            self._window.page.transcript.open_find()
+        else:
+            self._window.focus_search()
 
     def _undo_delete(self) -> None:
         exchanges = self._window.chat.exchanges

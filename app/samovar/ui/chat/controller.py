@@ -8,6 +8,7 @@ from PySide6.QtCore import QObject
 
 from samovar.chats.database import DamagedDatabaseError
 from samovar.conversation.messages import Cut, question
+from samovar.conversation.parts import Attachment
 from samovar.conversation.view import cut_of, departures
 from samovar.errors import ModelError
 from samovar.inference.events import ContextUse, ModelReady, Notice
@@ -70,6 +71,7 @@ class ChatController(QObject):
         composer.editor.files_given.connect(self.take_files)
         self.documents.take_from(composer.editor)
         composer.editor.edit_last_requested.connect(self._edit_latest)
+        page.transcript.attach_with(partial(Documents, bridge, background, conversation))
         page.transcript.edit_left.connect(self._keep_as_draft)
         page.header.model.clicked.connect(self.models.open_picker)
         page.transcript.requests.fork.connect(self.exchanges.fork)
@@ -148,9 +150,9 @@ class ChatController(QObject):
         else:
             self.edit_last_question()
 
-    def _keep_as_draft(self, text: str) -> None:
+    def _keep_as_draft(self, text: str, attachments: Sequence[Attachment]) -> None:
         # When another chat opens, the page hears of it before the drafts move on.
-        self.drafts.put_back(self.drafts.key, question(text))
+        self.drafts.put_back(self.drafts.key, question(text, attachments))
 
     def _send_suggestion(self, text: str) -> None:
         if not self._conversation.turn:

@@ -52,6 +52,8 @@ class ChatPage(QWidget):
         self.transcript.requests.go_on.connect(conversation.continue_reply)
         self.transcript.requests.version.connect(conversation.show_version)
         self.transcript.requests.decided.connect(conversation.decide)
+        self.composer.editor.copy_requested.connect(self.transcript.copy)
+        self.composer.editor.select_all_requested.connect(self.transcript.selectAll)
         self.composer.editor.paged.connect(self._turn_page)
         self._show_state()
 

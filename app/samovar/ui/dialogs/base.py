@@ -45,6 +45,13 @@ class Dialog(QDialog):
         self.setLayout(column((self._page, 1), foot, spacing=0))
 
 
+def save_open_dialogs(window: QWidget) -> None:
+    """At a logout, nobody is there to be asked."""
+    for dialog in reversed(window.findChildren(Dialog)):
+        if dialog.isVisible() and dialog.has_changes():
+            dialog.accept()
+
+
 def text_area(name: str, placeholder: str, text: str = "") -> QPlainTextEdit:
     area = QPlainTextEdit(text, placeholderText=placeholder, tabChangesFocus=True)
     area.setAccessibleName(name)

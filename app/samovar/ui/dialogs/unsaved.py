@@ -65,3 +65,6 @@ class _Guard(QObject):
         save.clicked.connect(self._save.click)
         discard.clicked.connect(self._dialog.reject)
         box.open()
+        # When two windows close at once, an X11 window manager may leave none with the focus.
+        if parent := self._dialog.parentWidget():
+            self._dialog.destroyed.connect(parent.window().activateWindow)
