@@ -3,8 +3,6 @@ import sys
 import pytest
 
 from samovar.errors import ModelError
-from samovar.models.hub.catalogue import catalogue
-from samovar.models.hub.first_model import FIRST_REPO
 from samovar.models.library.local_model import examine
 from samovar.models.memory.fit import Verdict, assess, comfortable_size, rough_verdict
 from samovar.models.settings.values import save_values
@@ -67,11 +65,3 @@ def test_the_size_that_is_said_to_fit_does(free):
     size = comfortable_size(free)
     assert rough_verdict(size - 1, free) is Verdict.FITS
     assert rough_verdict(size + MB, free) is not Verdict.FITS
-
-
-@pytest.mark.parametrize(
-    ("gigabytes", "best"),
-    [(32, "ggml-org/gpt-oss-20b-GGUF"), (6, "unsloth/Qwen3.5-4B-GGUF"), (0.2, FIRST_REPO)],
-)
-def test_the_catalogue_starts_with_the_best_for_this_memory(gigabytes, best):
-    assert catalogue(int(gigabytes * 1e9))[0].repo == best

@@ -7,6 +7,7 @@ import pytest
 from models.projectors import write_projector
 from samovar.errors import ModelError
 from samovar.models.library.seeing import sees
+from samovar.models.memory.fit import Verdict, assess
 from samovar.models.resolve import Resolver, locate, resolve
 from samovar.models.settings.values import save_values
 from support.tiny_models import WIDTH, write_tiny_model
@@ -119,3 +120,16 @@ def test_ollamas_projector_layer(home, user):
     manifest.parent.mkdir(parents=True)
     manifest.write_text(json.dumps({"layers": layers}))
     assert resolve(home, "owl").projector == str(layer)
+
+
+def test_the_verdict_counts_the_projector_at_work(home):
+    model = locate(home, str(write_tiny_model(home.models / "Owl.gguf")))
+    without = assess(home, model).need.total
+    free = int(without / 0.8)
+    assert assess(home, model, free).verdict is Verdict.FITS
+    sizes = {"image_size": 896, "patch_size": 14, "embedding_length": 1152}
+    keys = {f"clip.vision.{key}": value for key, value in sizes.items()}
+    write_projector(home.models / "mmproj-Owl.gguf", keys=keys)
+    fit = assess(home, model, free)
+    assert fit.need.total - without == fit.need.projector > 4096 * 1152 * 4
+    assert fit.verdict is Verdict.TOO_LARGE and "only for pictures" in fit.describe()

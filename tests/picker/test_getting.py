@@ -45,7 +45,7 @@ def test_an_empty_picker_suggests_models_and_gets_one_in_a_click(
 ):
     picker = open_picker()
     assert picker.tabs.currentWidget() is picker.more
-    best = until(picker.more.list.selected).suggestion
+    best = until(picker.more.list.selected).suggestion.model
     assert not hub.requests
     weights = files["Tiny-Q8_0.gguf"]
     hub.add(best.repo, {f"m-{best.quantization}.gguf": weights, "m-IQ1_S.gguf": b"small"})

@@ -28,6 +28,9 @@ def add_commands(subparsers: "argparse._SubParsersAction[Any]") -> None:
         help="save a setting for the model; an empty value restores the default",
     )
     change.add_argument("--delete", action="store_true", help="delete a model that Samovar fetched")
+    change.add_argument(
+        "--get-projector", action="store_true", help="download the file with which the model sees"
+    )
     change.add_argument("--add-folder", type=Path, metavar="FOLDER", help="list its models too")
     change.add_argument("--forget", type=Path, metavar="PATH", help="unlist a folder or a file")
     models.set_defaults(run=_models)
@@ -44,8 +47,8 @@ def _models(arguments: argparse.Namespace, home: Home) -> None:
     if arguments.model is not None:
         _one_model(arguments, home)
         return
-    if arguments.set or arguments.delete:
-        raise ModelError("Say which model: samovar models PATH_OR_NAME --set ... or --delete.")
+    if arguments.set or arguments.delete or arguments.get_projector:
+        raise ModelError("Say which model: samovar models PATH_OR_NAME, and then what to do.")
 
     free = free_memory()
     rows = [_summary(home, model, free) for model in listing.list_models(home)]
@@ -73,16 +76,18 @@ def _summary(home: Home, model: "LocalModel", free: int) -> dict[str, Any]:
         "architecture": model.header.architecture or None,
         "source": model.source or None,
         "fit": verdict,
+        "sees": model.projector is not None,
+        "projector": model.projector and str(model.projector),
     }
 
 
 def _print_list(rows: list[dict[str, Any]]) -> None:
-    table = [("NAME", "SIZE", "QUANTIZATION", "CONTEXT", "MEMORY", "SOURCE")]
+    table = [("NAME", "SIZE", "QUANTIZATION", "CONTEXT", "MEMORY", "SOURCE", "PICTURES")]
     for row in rows:
         if not row["problem"]:
             size, context = format_size(row["size"]), f"{row['context'] or 0:,}"
-            kind = row["quantization"] or ""
-            table.append((row["name"], size, kind, context, row["fit"], row["source"]))
+            kind, sees = row["quantization"] or "", "sees" if row["sees"] else ""
+            table.append((row["name"], size, kind, context, row["fit"], row["source"], sees))
     if len(table) > 1:
         print_table(table)
     if broken := [row for row in rows if row["problem"]]:
@@ -91,9 +96,21 @@ def _print_list(rows: list[dict[str, Any]]) -> None:
             print(printable(f"  {row['problem']} ({row['source']})"))
 
 
-def _one_model(arguments: argparse.Namespace, home: Home) -> None:
-    from dataclasses import asdict
+def _get_projector(home: Home, model: "LocalModel") -> None:
+    from samovar.cli.pull import terminal_progress
+    from samovar.models.hub.client import Hub
+    from samovar.models.hub.missing_projector import fetch_projector
+    from samovar.models.library.projectors import saved_projector
 
+    if not saved_projector(home, model):
+        with terminal_progress() as progress:
+            fetch_projector(home, Hub(), model, progress, lambda: False)
+
+
+def _one_model(arguments: argparse.Namespace, home: Home) -> None:
+    from dataclasses import asdict, replace
+
+    from samovar.models.hub.missing_projector import may_have_projector
     from samovar.models.library.listing import delete_model
     from samovar.models.memory.fit import measure
     from samovar.models.resolve import configure, locate, usable
@@ -106,10 +123,15 @@ def _one_model(arguments: argparse.Namespace, home: Home) -> None:
     usable(model)
     if arguments.set:
         save_values(home, model, saved_values(home, model) | split_assignments(arguments.set))
+    if arguments.get_projector:
+        _get_projector(home, model)
     _, spec, repaired, preferences = configured = configure(home, model)
+    model = replace(model, projector=Path(spec.projector) if spec.projector else None)
     values, fit = preferences.values_for(model.path), measure(home, configured)
     notes = [*repaired.notes, *filter(None, [spec.no_draft])]
     notes += [f"It {each.lack}: use --set {each}=NAME." for each in repaired.questions]
+    if not spec.projector and "projector" not in values and may_have_projector(home, model):
+        notes.append("It could see pictures with its projector: use --get-projector.")
     if arguments.json:
         details = {
             "fit": fit.verdict,
@@ -129,6 +151,8 @@ def _one_model(arguments: argparse.Namespace, home: Home) -> None:
         ("Kind", f"{kind}, trained for {model.context or 0:,} tokens"),
         ("Memory", f"{fit.verdict.capitalize()}. {fit.describe()}"),
     ]
+    if spec.projector:
+        table.append(("Sees with", spec.projector))
     for key, value in values.items():
         table.append(("Setting", f"{key}={value if len(value) < 128 else value[:60] + '...'}"))
     print_table(table + [("Note", note) for note in notes])

@@ -5,10 +5,11 @@ import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from samovar.cli.tables import print_table
+from samovar.cli.tables import print_table, printable
 from samovar.errors import ModelError
 from samovar.paths import Home
 from samovar.text import format_size
@@ -25,6 +26,9 @@ def add_commands(subparsers: "argparse._SubParsersAction[Any]") -> None:
         help="a Hugging Face repository or link, REPO:QUANTIZATION, or a folder of safetensors",
     )
     pull.add_argument("--list", action="store_true", help="only show the repository's choices")
+    pull.add_argument(
+        "--no-projector", action="store_true", help="leave out the file with which a model sees"
+    )
     pull.set_defaults(run=_pull)
 
 
@@ -73,14 +77,19 @@ def _pull(arguments: argparse.Namespace, home: Home) -> None:
     try:
         with terminal_progress() as progress:
             offers = patiently(lambda: find_offers(hub, reference), progress, lambda: False)
+        if arguments.no_projector:
+            offers = [replace(offer, projector=None) for offer in offers]
         chosen = choose_offer(offers, reference.wanted, free)
         if arguments.list:
             table = [("QUANTIZATION", "SIZE", "MEMORY", "FILE")]
             for offer in offers:
                 label = offer.quantization + (" (default)" if offer is chosen else "")
-                verdict = rough_verdict(offer.size, free)
+                verdict = rough_verdict(offer.whole_size, free)
                 table.append((label, format_size(offer.size), verdict, offer.path))
             print_table(table)
+            if file := chosen.projector:
+                size = format_size(file.size)
+                print("\nIts projector comes too:", printable(f"{file.path} ({size})"))
             return
         with terminal_progress() as progress:
             path = download(home, hub, chosen, progress, lambda: False)

@@ -27,6 +27,9 @@ from samovar.models.settings.values import require_added_servers, settle, split_
 from samovar.models.spec import ModelSettings, ModelSpec
 from samovar.paths import Home
 
+_RECENT = 10
+_QUICK_ANYWHERE = 500_000_000  # bytes for each token, for which no computer need be measured
+
 
 class Configured(NamedTuple):
     model: LocalModel
@@ -157,12 +160,34 @@ def default_model(home: Home) -> str | None:
     last = load_preferences(home).last_used
     if last and not examine(home, Path(last)).problem:
         return last
+    return _first_ready(home, _best_first(home, list_models(home)))
 
+
+def model_that_sees(home: Home) -> str | None:
+    """Of those that do, the path of the one last used, or else as `default_model` chooses."""
+    seeing = {str(model.path): model for model in list_models(home) if model.projector}
+    used = [seeing[path] for path in load_preferences(home).recent if path in seeing]
+    return _first_ready(home, used) or _first_ready(home, _best_first(home, seeing.values()))
+
+
+def _best_first(home: Home, models: Iterable[LocalModel]) -> list[LocalModel]:
     from samovar.models.memory.fit import comfortable_size, room_for_models
+    from samovar.models.speed.computer import PLEASANT, this_computer
 
+    models = [model for model in models if not model.problem]
     room = comfortable_size(room_for_models(home))
-    ranked = sorted(list_models(home), key=lambda each: (each.size > room, abs(room - each.size)))
-    return next((str(model.path) for model in ranked if _is_ready(home, model)), None)
+    models.sort(key=lambda each: (each.size > room, abs(room - each.size)))
+    if len(models) < 2 or all(each.read_per_token < _QUICK_ANYWHERE for each in models):
+        return models
+    speed = this_computer(home).tokens_per_second
+    return sorted(
+        models,
+        key=lambda each: (each.size > room, -min(PLEASANT, speed(each.size, each.read_per_token))),
+    )
+
+
+def _first_ready(home: Home, models: Iterable[LocalModel]) -> str | None:
+    return next((str(model.path) for model in models if _is_ready(home, model)), None)
 
 
 def note_used(home: Home, path: str) -> None:
@@ -170,6 +195,8 @@ def note_used(home: Home, path: str) -> None:
     with suppress(ModelError):  # a full disk must not stop a chat over this
         if load_preferences(home).last_used != path:
             with edit_preferences(home) as preferences:
+                used = filter(None, (path, preferences.last_used, *preferences.recent))
+                preferences.recent = [*dict.fromkeys(used)][:_RECENT]
                 preferences.last_used = path
 
 

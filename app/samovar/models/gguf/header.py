@@ -1,5 +1,6 @@
 """What one file's header says, or why the file is no good. Read once, and remembered."""
 
+import re
 import stat
 from collections import Counter
 from dataclasses import dataclass, field
@@ -16,7 +17,7 @@ from samovar.text import format_size
 PRE_TOKENIZER = "tokenizer.ggml.pre"
 TEMPLATE = "tokenizer.chat_template"
 
-_VERSION = 3  # raise it whenever the same file would be summed up differently
+_VERSION = 4  # raise it whenever the same file would be summed up differently
 _LONGEST_TEXT = 1 << 18  # some files embed megabytes of tokenizer JSON
 # The first converters of projectors declared the encoder's width, or none. One of these biases
 # ends such a projector.
@@ -24,6 +25,13 @@ _LAST_BIASES = (
     *("mm.3.bias", "mm.2.bias", "mm.model.mb_block.1.block.2.1.bias", "mm.model.peg.0.bias"),
     *("resampler.ln_post.bias", "adapter.linear.norm1.bias"),
 )
+
+_USES = {
+    "experts": re.compile(r".*_exps\..*"),
+    "embedding": re.compile(r"token_embd\.weight"),
+    "output": re.compile(r"output\.weight"),
+    "unread": re.compile(r"per_layer_token_embd\..*|(v|a|mm|mtp)\..*"),
+}
 
 _T = TypeVar("_T")
 
@@ -40,6 +48,7 @@ class GgufHeader:
     has_encoders: bool = False  # for images or sound, beside any text model
     has_dense_output: bool = False  # as a model that gives embeddings has
     projected_width: int | None = None  # of a projector: that of the model that it is for
+    bytes_by_use: dict[str, int] = field(default_factory=dict)  # by the keys of _USES, or ""
 
     def get(self, key: str, kind: type[_T]) -> _T | None:
         """The value, unless it is missing or of another kind."""
@@ -51,6 +60,11 @@ class GgufHeader:
     @property
     def architecture(self) -> str:
         return self.get("general.architecture", str) or ""
+
+    @property
+    def projector_type(self) -> str:
+        plain, mixed = "clip.projector_type", "clip.vision.projector_type"
+        return self.get(plain, str) or self.get(mixed, str) or ""
 
 
 def read_header(home: Home, path: Path) -> GgufHeader:
@@ -95,6 +109,7 @@ def _read(path: Path) -> dict[str, Any]:
         "has_encoders": any(each.name.startswith(("v.", "a.", "mm.")) for each in reader.tensors),
         "has_dense_output": any(each.name == "dense.0.weight" for each in reader.tensors),
         "projected_width": _projected_width(header, reader),
+        "bytes_by_use": _bytes_by_use(reader, size),
     }
     # Converters that did not know the vocabulary wrote "default", which is just as wrong.
     unnamed = header.get(PRE_TOKENIZER, str) in (None, "", "default")
@@ -116,6 +131,16 @@ def _projected_width(header: GgufHeader, reader: GgufReader) -> int | None:
         return declared
     sizes = {tensor.name: tensor.elements for tensor in reader.tensors}
     return next((sizes[name] for name in _LAST_BIASES if name in sizes), declared)
+
+
+def _bytes_by_use(reader: GgufReader, size: int) -> dict[str, int]:
+    sizes: Counter[str] = Counter()
+    end = size - reader.data_start
+    for tensor in sorted(reader.tensors, key=lambda each: -each.offset):
+        use = next((use for use, name in _USES.items() if name.fullmatch(tensor.name)), "")
+        sizes[use] += max(0, end - tensor.offset)
+        end = tensor.offset
+    return dict(sizes)
 
 
 def _other_format(start: bytes) -> str:

@@ -15,49 +15,103 @@ from pathlib import Path
 from typing import BinaryIO, TypeVar
 
 from samovar.errors import ModelError
-from samovar.files import make_private_folder, write_json
+from samovar.files import make_private_folder, move, write_json
 from samovar.models.disk import explain_disk_errors, require_space
+from samovar.models.gguf.header import read_header
 from samovar.models.hub.client import Hub, RateLimited, RemoteFile, Unreachable
 from samovar.models.hub.offers import Offer
 from samovar.models.library.local_model import examine
+from samovar.models.library.projectors import find_projector, projector_problem, saved_projector
 from samovar.models.progress import IsCancelled, Meter, OnProgress, TransferStage
+from samovar.models.settings.values import save_values, saved_values
 from samovar.paths import Home
 
 _NOTE = "offer.json"
 _RETRY_WAITS = (0, 1, 3)  # seconds
 _BUSY_WAITS = (2, 10, 30, 60, 120, 120)  # where the hub does not say; it counts by five minutes
 _LONGEST_WAIT = 900
+_KEYS_BYTES = 1 << 16
 
 _T = TypeVar("_T")
 
 
 def destination(home: Home, offer: Offer) -> Path:
-    return home.models / offer.repo / offer.path
+    return Path(offer.for_model) if offer.for_model else home.models / offer.repo / offer.path
 
 
 def is_installed(home: Home, offer: Offer) -> bool:
+    """The model, with or without its projector."""
     model = examine(home, destination(home, offer))
-    return not model.problem and (offer.converts or model.size == offer.size)
+    return not model.problem and (offer.converts or not offer.files or model.size == offer.size)
 
 
 def download(
     home: Home, hub: Hub, offer: Offer, progress: OnProgress, cancelled: IsCancelled
 ) -> Path:
     """Returns the model's path. After a cancellation or a failure, a second call resumes."""
-    target = destination(home, offer)
     with explain_disk_errors(), _claim(home, offer) as work:
-        if not is_installed(home, offer):
+        if (lacking := _lacking(home, hub, offer)).downloads:
             make_private_folder(home.models)
-            remaining = offer.download_size - bytes_held(home, offer)
-            require_space(home.models, remaining + (offer.size if offer.converts else 0))
-            offer = patiently(partial(_with_checksums, hub, offer), progress, cancelled)
-            if _note(work) != offer:  # the repository has changed since, or this is new
-                shutil.rmtree(work, ignore_errors=True)
-                write_json(work / _NOTE, offer)
-            _fetch(hub, offer, work / "files", progress, cancelled)
-            _install(home, offer, work, progress, cancelled)
+            remaining = lacking.download_size - bytes_held(home, lacking)
+            require_space(home.models, remaining + (lacking.size if lacking.converts else 0))
+            lacking = patiently(partial(_with_checksums, hub, lacking), progress, cancelled)
+            _take_up(work, lacking)
+            _fetch(hub, lacking, work / "files", progress, cancelled)
+            _install(home, lacking, work, progress, cancelled)
         shutil.rmtree(work, ignore_errors=True)
-    return target
+        _pair(home, offer)
+    return destination(home, offer)
+
+
+def _lacking(home: Home, hub: Hub, offer: Offer) -> Offer:
+    """The part of it that is not here yet, and is of use."""
+    if file := offer.projector:
+        is_here = _size(home.models / offer.repo / file.path) == file.size
+        is_begun = _size(_work(home, offer) / "files" / file.path)
+        if is_here or (not is_begun and _is_only_for_sound(hub, offer, file)):
+            offer = replace(offer, projector=None)
+    if is_installed(home, offer):
+        return replace(offer, files=(), converts=False, for_model=str(destination(home, offer)))
+    if offer.for_model:
+        raise ModelError(f"{offer.name}, which this projector is for, is no longer there.")
+    return offer
+
+
+def _is_only_for_sound(hub: Hub, offer: Offer, file: RemoteFile) -> bool:
+    """Such a projector is named like any other, and can have gigabytes. Its first keys tell."""
+    start = b""
+    with suppress(ModelError), closing(hub.read(offer.repo, offer.commit, file.path)) as chunks:
+        for chunk in chunks:
+            if len(start := start + chunk) >= _KEYS_BYTES:
+                break
+    return b"clip.has_audio_encoder" in start and b"clip.has_vision_encoder" not in start
+
+
+def _take_up(work: Path, offer: Offer) -> None:
+    """Of what an earlier run left, it keeps the files that the repository still has."""
+    if (earlier := _note(work)) == offer:
+        return
+    if not earlier:
+        shutil.rmtree(work, ignore_errors=True)
+    for file in set(earlier.downloads if earlier else ()) - set(offer.downloads):
+        (work / "files" / file.path).unlink(missing_ok=True)
+    write_json(work / _NOTE, offer)
+
+
+def _pair(home: Home, offer: Offer) -> None:
+    """A projector that would not be found beside its model is named in the model's settings."""
+    if not offer.projector:
+        return
+    model = examine(home, destination(home, offer))
+    path = home.models / offer.repo / offer.projector.path
+    if projector_problem(read_header(home, path), model):
+        if offer.for_model:
+            raise ModelError(f"{offer.repo} has no projector with which {model.name} could see.")
+    elif not saved_projector(home, model):
+        values = saved_values(home, model)
+        if offer.for_model or "projector" not in values:
+            found = find_projector(home, model)
+            save_values(home, model, values | {"projector": "" if found else str(path)})
 
 
 def patiently(ask: Callable[[], _T], progress: OnProgress, cancelled: IsCancelled) -> _T:
@@ -82,7 +136,7 @@ def unfinished(home: Home) -> list[Offer]:
 
 
 def bytes_held(home: Home, offer: Offer) -> int:
-    return sum(_size(_work(home, offer) / "files" / file.path) for file in offer.files)
+    return sum(_size(_work(home, offer) / "files" / file.path) for file in offer.downloads)
 
 
 def discard(home: Home, offer: Offer) -> None:
@@ -108,12 +162,14 @@ def import_folder(
 
 def _with_checksums(hub: Hub, offer: Offer) -> Offer:
     """A gated repository may hide them behind asterisks until the token opens it."""
-    if all(file.digest.isalnum() for file in offer.files):
+    if all(file.digest.isalnum() for file in offer.downloads):
         return offer
     listed = {
         file.path: file for file in hub.listing(offer.repo, offer.commit, is_gated=True).files
     }
-    return replace(offer, files=tuple(listed.get(file.path, file) for file in offer.files))
+    files = tuple(listed.get(file.path, file) for file in offer.files)
+    projector = offer.projector and listed.get(offer.projector.path, offer.projector)
+    return replace(offer, files=files, projector=projector)
 
 
 def _work(home: Home, offer: Offer) -> Path:
@@ -152,17 +208,17 @@ def _size(path: Path) -> int:
 def _fetch(
     hub: Hub, offer: Offer, folder: Path, progress: OnProgress, cancelled: IsCancelled
 ) -> None:
-    digests = {file: _new_digest(file) for file in offer.files}
-    if held := sum(_size(folder / file.path) for file in offer.files):
+    digests = {file: _new_digest(file) for file in offer.downloads}
+    if held := sum(_size(folder / file.path) for file in offer.downloads):
         meter = Meter(TransferStage.CHECKING, held, progress, cancelled)
-        for file in offer.files:
+        for file in offer.downloads:
             with suppress(FileNotFoundError), (folder / file.path).open("rb") as earlier:
                 while chunk := earlier.read(1 << 20):
                     digests[file].update(chunk)
                     meter.advance(len(chunk))
 
     meter = Meter(TransferStage.DOWNLOADING, offer.download_size, progress, cancelled, done=held)
-    for file in offer.files:
+    for file in offer.downloads:
         path = folder / file.path
         make_private_folder(path.parent)
         path.touch(mode=0o600)
@@ -223,10 +279,15 @@ def _install(
         name = offer.repo.partition("/")[2]
         convert_folder(folder, folder / offer.path, offer.quantization, progress, cancelled, name)
         paths = [offer.path]
-    if problem := examine(home, folder / offer.path).problem:
+    model = examine(home, Path(offer.for_model) if offer.for_model else folder / offer.path)
+    if model.problem:
         shutil.rmtree(work, ignore_errors=True)
-        raise ModelError(f"{offer.name} {problem}. It was not kept.")
+        raise ModelError(f"{offer.name} {model.problem}. It was not kept.")
+    # A projector that does not fit is left out, as the model is of use without it.
+    projector = offer.projector
+    if projector and not projector_problem(read_header(home, folder / projector.path), model):
+        paths.append(projector.path)
     for path in reversed(paths):
         target = home.models / offer.repo / path
         make_private_folder(target.parent)
-        (folder / path).replace(target)
+        move(folder / path, target)

@@ -4,15 +4,16 @@ import json
 import re
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 
 from samovar.errors import ModelError
 from samovar.models.hub.client import Hub, Listing, Reference, RemoteFile
 from samovar.models.hub.companions import companion_marks, is_companion
 from samovar.models.importer.config import require_llama
+from samovar.models.library.projectors import precision_rank
 from samovar.models.memory.fit import Verdict, rough_verdict
-from samovar.models.naming import QUANTIZATION, SHARD
+from samovar.models.naming import PROJECTOR, QUANTIZATION, SHARD, fullest_within, name_words
 
 CONVERSIONS = {"Q8_0": 34 / 32, "F16": 2.0}  # bytes for each weight
 
@@ -31,10 +32,12 @@ class Offer:
     repo: str
     commit: str
     quantization: str
-    files: tuple[RemoteFile, ...]  # what is downloaded
+    files: tuple[RemoteFile, ...]  # what is downloaded for the model
     path: str  # of the model that results, below the repository's folder
     size: int  # of that model
     converts: bool = False
+    projector: RemoteFile | None = None
+    for_model: str = ""  # the path of the model, if that is here and only lacks its projector
 
     @property
     def name(self) -> str:
@@ -43,8 +46,17 @@ class Offer:
         return shard["stem"] if shard else name[: -len(".gguf")]
 
     @property
+    def downloads(self) -> tuple[RemoteFile, ...]:
+        return (*self.files, self.projector) if self.projector else self.files
+
+    @property
     def download_size(self) -> int:
-        return sum(file.size for file in self.files)
+        return sum(file.size for file in self.downloads)
+
+    @property
+    def whole_size(self) -> int:
+        """Of the model with its projector."""
+        return self.size + (self.projector.size if self.projector else 0)
 
 
 def find_offers(hub: Hub, reference: Reference) -> list[Offer]:
@@ -70,7 +82,7 @@ def choose_offer(offers: Sequence[Offer], wanted: str, free: int) -> Offer:
         choices = ", ".join(dict.fromkeys(offer.quantization for offer in models))
         raise ModelError(f"{offers[0].repo} has no chat model called {wanted}. It has {choices}.")
     named = _least_marked(named)
-    fitting = [offer for offer in named if rough_verdict(offer.size, free) is Verdict.FITS]
+    fitting = [offer for offer in named if rough_verdict(offer.whole_size, free) is Verdict.FITS]
     for quantization in _PREFERRED:
         for offer in fitting:
             if offer.quantization == quantization:
@@ -78,11 +90,35 @@ def choose_offer(offers: Sequence[Offer], wanted: str, free: int) -> Offer:
     return fitting[-1] if fitting else named[0]
 
 
+def projector_among(files: Sequence[RemoteFile], model_path: str) -> RemoteFile | None:
+    """By the names alone. Its header is checked once it is here."""
+    ggufs = [file for file in files if _is_gguf(file)]
+    said = {file: name_words(file.path) for file in ggufs if PROJECTOR.search(file.path)}
+    own = fullest_within(said, name_words(model_path))
+    if said and not own:
+        models = {name_words(file.path) for file in ggufs if not is_companion(file.path)}
+        claimed = {file for words in models for file in fullest_within(said, words)}
+        # A fine-tune's repository has a projector with the name of the model that it was made from.
+        spare = [file for file in said if file not in claimed]
+        own = [file for file in spare if not said[file]] or spare
+    if len({said[file] for file in own}) != 1:
+        return None
+    return min(own, key=lambda file: precision_rank(_quantization(file.path)))
+
+
+def _is_gguf(file: RemoteFile) -> bool:
+    return file.path.lower().endswith(".gguf") and bool(_SAFE_PATH.fullmatch(file.path))
+
+
+def _quantization(path: str) -> str:
+    labels = QUANTIZATION.findall(path)
+    return labels[-1].upper() if labels else PurePosixPath(path).stem
+
+
 def _gguf_offers(listing: Listing) -> list[Offer]:
     models: defaultdict[str, list[RemoteFile]] = defaultdict(list)
     for file in sorted(listing.files, key=lambda file: file.path):
-        is_model = file.path.lower().endswith(".gguf") and _SAFE_PATH.fullmatch(file.path)
-        if is_model and not is_companion(file.path):
+        if _is_gguf(file) and not is_companion(file.path):
             shard = SHARD.fullmatch(file.path)
             models[f"{shard['stem']}/{shard['count']}" if shard else file.path].append(file)
     offers = []
@@ -90,10 +126,9 @@ def _gguf_offers(listing: Listing) -> list[Offer]:
         path = files[0].path
         shard = SHARD.fullmatch(path)
         if not shard or int(shard["count"]) == len(files):
-            labels = QUANTIZATION.findall(path)
-            label = labels[-1].upper() if labels else PurePosixPath(path).stem
-            size = sum(file.size for file in files)
-            offers.append(Offer(listing.repo, listing.commit, label, tuple(files), path, size))
+            label, size = _quantization(path), sum(file.size for file in files)
+            offer = Offer(listing.repo, listing.commit, label, tuple(files), path, size)
+            offers.append(replace(offer, projector=projector_among(listing.files, path)))
     # A marked file that is as large as a model may be one. It is offered, and is never the default.
     smallest = min((offer.size for offer in _least_marked(offers)), default=0)
     return [offer for offer in offers if offer.size >= smallest]

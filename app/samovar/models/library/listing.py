@@ -4,16 +4,19 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 from samovar.errors import ModelError
+from samovar.files import remove
 from samovar.models.cache import forget_all_but
 from samovar.models.library.local_model import PIECE, LocalModel, examine, first_file
 from samovar.models.library.ollama import ollama_models
 from samovar.models.library.preferences import ModelPreferences, edit_preferences, load_preferences
+from samovar.models.library.projectors import find_projector, saved_projector
 from samovar.models.library.sources import ADDED, OLLAMA, OWN, Source, other_apps
-from samovar.models.naming import display_name
+from samovar.models.naming import display_name, name_words
 from samovar.paths import Home
 
 MODEL_FILE = re.compile(r".+\.gguf(\.part\d+of\d+|\.part|\.crdownload|\.downloadInProgress)?", re.I)
@@ -42,11 +45,26 @@ def find_files(home: Home, preferences: ModelPreferences | None = None) -> Itera
 
 
 def list_models(home: Home) -> Iterator[LocalModel]:
-    """At its end, what was remembered about any other file is forgotten."""
+    """A projector is part of its model, and is listed alone only if it has none.
+
+    At the end, what was remembered about any other file is forgotten.
+    """
+    preferences = load_preferences(home)
     files: list[Path] = []
-    for name, path, source in find_files(home):
-        yield (model := examine(home, path, source, name))
+    projectors, paired = [], set()
+    for name, path, source in find_files(home, preferences):
+        model = examine(home, path, source, name)
         files += model.files
+        if model.is_projector:
+            projectors.append(model)
+            continue
+        if projector := saved_projector(home, model, preferences):
+            files.append(projector)
+            paired.add((projector.parent, name_words(projector.name)))  # at any precision
+        yield replace(model, projector=projector)
+    for each in projectors:
+        if each.header.problem or (each.path.parent, name_words(each.path.name)) not in paired:
+            yield each
     forget_all_but(home, files)
 
 
@@ -77,7 +95,33 @@ def forget(home: Home, path: Path) -> None:
 
 def is_own(home: Home, model: LocalModel) -> bool:
     """Whether it is really in Samovar's folder, and not just reached through a link there."""
-    return model.path.parent.resolve().is_relative_to(home.models.resolve())
+    return _is_in_own_folder(home, model.path)
+
+
+def _is_in_own_folder(home: Home, path: Path) -> bool:
+    return path.parent.resolve().is_relative_to(home.models.resolve())
+
+
+def files_to_delete(home: Home, model: LocalModel) -> list[Path]:
+    """Its own, and a projector in Samovar's folder that no other model has."""
+    preferences = load_preferences(home)
+
+    def projectors_of(each: LocalModel) -> set[Path]:
+        found = () if each.problem else (find_projector(home, each),)
+        return {path for path in (*found, saved_projector(home, each, preferences)) if path}
+
+    own = [path for path in projectors_of(model) if _is_in_own_folder(home, path)]
+    if not own:
+        return [*model.files]
+    others = [each for each in list_models(home) if each.path.resolve() != model.path.resolve()]
+    shared = {path.resolve() for each in others for path in projectors_of(each)}
+    # A model on a drive that is not connected is not listed, but its settings are there.
+    shared |= {
+        Path(values["projector"]).resolve()
+        for path, values in preferences.settings.items()
+        if "projector" in values and path != os.path.realpath(model.path)
+    }
+    return [*model.files, *(path for path in own if path.resolve() not in shared)]
 
 
 def delete_model(home: Home, model: LocalModel) -> None:
@@ -85,8 +129,8 @@ def delete_model(home: Home, model: LocalModel) -> None:
         raise ModelError(f"{model.name} is not in Samovar's folder, so Samovar leaves it alone.")
     settings_key = None if model.path.is_symlink() else os.path.realpath(model.path)
     try:
-        for file in model.files:
-            file.unlink(missing_ok=True)
+        for file in files_to_delete(home, model):
+            remove(file)
     except OSError as error:
         raise ModelError(f"Cannot delete {error.filename}: {error.strerror}.") from error
     with suppress(OSError):  # it stops at the first folder that holds something else
@@ -96,6 +140,7 @@ def delete_model(home: Home, model: LocalModel) -> None:
             folder.rmdir()
     with edit_preferences(home) as preferences:
         preferences.files = [each for each in preferences.files if each != str(model.path)]
+        preferences.recent = [each for each in preferences.recent if each != str(model.path)]
         preferences.settings.pop(settings_key or "", None)
         if preferences.last_used == str(model.path):
             preferences.last_used = ""

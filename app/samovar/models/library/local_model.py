@@ -1,6 +1,7 @@
 """A model on this computer: its shards as one, and whether it is fit to chat with."""
 
 import re
+from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from samovar.paths import Home
 PIECE = re.compile(r"(?P<whole>.+\.gguf)\.part(?P<number>\d+)of(?P<count>\d+)", re.I)
 
 _EMBEDDERS = re.compile(r"bert|embed|t5encoder")
+_REASONING = re.compile(r"enable_thinking|reasoning_effort|<think>|\[THINK]")
 _DIFFUSERS = ("dream", "llada", "llada-moe", "rnd1")
 _DRAFT_HEADS = ("eagle3", "dflash", "dspark", "gemma4-assistant")
 
@@ -24,6 +26,8 @@ class LocalModel:
     size: int
     source: str = ""
     problem: str | None = None  # completes a sentence that starts with the model's name
+    read_per_token: int = 0  # bytes of weights
+    projector: Path | None = None  # known only for one that `list_models` gave
 
     @property
     def path(self) -> Path:
@@ -35,6 +39,10 @@ class LocalModel:
         return self.header.get(f"{self.header.architecture}.context_length", int)
 
     @property
+    def is_projector(self) -> bool:
+        return _is_projector(self.header)
+
+    @property
     def width(self) -> int | None:
         """How many numbers stand for a token."""
         return self.header.get(f"{self.header.architecture}.embedding_length", int)
@@ -44,6 +52,11 @@ class LocalModel:
         """By the words of its template. Once it is loaded, the engine tries the template out."""
         template = self.header.get(TEMPLATE, str) or ""
         return "tool_calls" in template and bool(re.search(r"\btools\b", template))
+
+    @property
+    def reasons(self) -> bool:
+        """Also by the words of its template."""
+        return bool(_REASONING.search(self.header.get(TEMPLATE, str) or ""))
 
 
 def first_file(path: Path) -> Path:
@@ -65,7 +78,19 @@ def examine(home: Home, path: Path, source: str = "", name: str | None = None) -
         _file_problem(path, files, headers) or _other_use(headers) or layout_problem(headers[0])
     )
     size = sum(header.size for header in headers)
-    return LocalModel(name, tuple(files), headers[0], size, source, problem)
+    return LocalModel(
+        name, tuple(files), headers[0], size, source, problem, _read_per_token(headers)
+    )
+
+
+def _read_per_token(headers: list[GgufHeader]) -> int:
+    """A token takes some of the experts, and one row of an embedding that is not the output too."""
+    sizes = sum((Counter(header.bytes_by_use) for header in headers), Counter())
+    used, count = (
+        headers[0].get(f"{headers[0].architecture}.{key}", int) or 1
+        for key in ("expert_used_count", "expert_count")
+    )
+    return sizes[""] + sizes["experts"] * used // count + (sizes["output"] or sizes["embedding"])
 
 
 def _shard_name(shard: re.Match[str], number: int) -> str:
@@ -94,10 +119,14 @@ def _file_problem(path: Path, files: list[Path], headers: list[GgufHeader]) -> s
     return None
 
 
+def _is_projector(header: GgufHeader) -> bool:
+    return header.architecture == "clip" or header.get("general.type", str) == "mmproj"
+
+
 def _other_use(headers: list[GgufHeader]) -> str | None:
     header = headers[0]
     architecture, kind = header.architecture, header.get("general.type", str)
-    if architecture == "clip" or kind == "mmproj":
+    if _is_projector(header):
         what = "an image or audio projector (mmproj)"
     elif kind == "adapter":
         what = "a LoRA adapter"

@@ -18,6 +18,7 @@ class ModelPreferences:
     folders: list[str] = field(default_factory=list)
     files: list[str] = field(default_factory=list)
     last_used: str = ""
+    recent: list[str] = field(default_factory=list)  # models that were used, the latest first
     servers: list[str] = field(default_factory=list)  # llama.cpp's RPC servers, by address
     # By a model's real path, then by key. Values are text, as `--set` takes them.
     settings: dict[str, dict[str, str]] = field(default_factory=dict)
@@ -32,8 +33,8 @@ def load_preferences(home: Home) -> ModelPreferences:
     try:
         loaded = ModelPreferences(**json.loads(path.read_bytes()))
         values = [value for model in loaded.settings.values() for value in model.values()]
-        texts = [*loaded.folders, *loaded.files, *loaded.servers, loaded.last_used, *values]
-        lists = (loaded.folders, loaded.files, loaded.servers)
+        lists = (loaded.folders, loaded.files, loaded.servers, loaded.recent)
+        texts = [*(text for each in lists for text in each), loaded.last_used, *values]
         if {*map(type, texts)} != {str} or {*map(type, lists)} != {list}:
             raise ValueError("values must be text in quotes; folders, files and servers are lists")
         loaded.servers = list(map(parse_address, loaded.servers))

@@ -7,13 +7,15 @@ wrong one a model describes pictures that it was not shown, so a doubt leaves th
 import os
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from samovar.errors import ModelError
 from samovar.models.gguf.header import GgufHeader, read_header
 from samovar.models.library.local_model import LocalModel, examine
 from samovar.models.library.ollama import ollama_projector
-from samovar.models.naming import PROJECTOR, QUANTIZATION, display_name, name_words
+from samovar.models.library.preferences import ModelPreferences, load_preferences
+from samovar.models.naming import PROJECTOR, QUANTIZATION, display_name, fullest_within, name_words
 from samovar.paths import Home
 
 NO_PROJECTOR = "off"  # as the setting's value
@@ -40,6 +42,16 @@ def projector_for(home: Home, model: LocalModel, chosen: str | None = None) -> P
     return Path(chosen)
 
 
+def saved_projector(
+    home: Home, model: LocalModel, preferences: ModelPreferences | None = None
+) -> Path | None:
+    """With the model's saved settings. One that they name and that has gone is passed over."""
+    values = (preferences or load_preferences(home)).values_for(model.path)
+    with suppress(ModelError):
+        return projector_for(home, model, values.get("projector"))
+    return find_projector(home, model)
+
+
 def projector_problem(header: GgufHeader, model: LocalModel) -> str | None:
     """Completes a sentence that starts with the projector's name."""
     if header.problem:
@@ -62,7 +74,7 @@ def find_projector(home: Home, model: LocalModel) -> Path | None:
     if layer := ollama_projector(model.path):
         return None if projector_problem(read_header(home, layer), model) else layer
     for folder in projector_folders(model.path):
-        files = _gguf_files(folder)
+        files = [folder / name for name in _gguf_names(folder)]
         headers = {each: read_header(home, each) for each in files if PROJECTOR.search(each.name)}
         fitting = {path: header for path, header in headers.items() if _fits(header, model)}
         if not fitting:
@@ -87,20 +99,21 @@ def precision_rank(quantization: str | None) -> int:
     return PRECISIONS.index(quantization) if quantization in PRECISIONS else len(PRECISIONS)
 
 
-def _gguf_files(folder: Path) -> list[Path]:
+def _gguf_names(folder: Path) -> list[str]:
     try:
-        names = sorted(os.listdir(folder))  # noqa: PTH208
+        names = os.listdir(folder)  # noqa: PTH208
     except OSError:
         return []
-    return [folder / each for each in names if each.lower().endswith(".gguf") and each[0] != "."]
+    if not PROJECTOR.search("/".join(names)):  # as in most folders, however many models they have
+        return []
+    return sorted(each for each in names if each.lower().endswith(".gguf") and each[0] != ".")
 
 
 def _fits(header: GgufHeader, model: LocalModel) -> bool:
-    kind = header.get("clip.projector_type", str) or header.get("clip.vision.projector_type", str)
-    families = next(
-        (each for start, each in _FAMILIES.items() if (kind or "").startswith(start)), ""
+    kind, architecture = header.projector_type, model.header.architecture
+    return not projector_problem(header, model) and all(
+        architecture.startswith(own) for start, own in _FAMILIES.items() if kind.startswith(start)
     )
-    return not projector_problem(header, model) and model.header.architecture.startswith(families)
 
 
 def _said_to_be_for(path: Path, header: GgufHeader) -> frozenset[str]:
@@ -111,13 +124,11 @@ def _said_to_be_for(path: Path, header: GgufHeader) -> frozenset[str]:
 
 
 def _named_for(model: LocalModel, projectors: dict[Path, GgufHeader]) -> list[Path]:
-    """Those whose names say nothing that the model's do not, and of them the fullest."""
     keys = ("general.name", "general.base_model.0.name")
     names = (model.name, *(model.header.get(key, str) or "" for key in keys))
     known = frozenset().union(*map(name_words, names))
     said = {path: _said_to_be_for(path, header) for path, header in projectors.items()}
-    counts = {path: len(words) for path, words in said.items() if words and words <= known}
-    return [path for path, count in counts.items() if count == max(counts.values())]
+    return fullest_within(said, known)
 
 
 def _unclaimed(
@@ -125,7 +136,7 @@ def _unclaimed(
 ) -> list[Path]:
     """Those that no other model there could use, and that are nameless or in the model's folder."""
     words = name_words(model.name)
-    others = [examine(home, each) for each in neighbours if name_words(display_name(each)) != words]
+    others = [examine(home, each) for each in neighbours if not _related(words, display_name(each))]
     rivals = [each for each in others if not each.problem]
     return [
         path
@@ -133,6 +144,12 @@ def _unclaimed(
         if (_is_folder_of(words, path.parent) or not _said_to_be_for(path, header))
         and not any(_fits(header, rival) for rival in rivals)
     ]
+
+
+def _related(words: frozenset[str], name: str) -> bool:
+    """One name is the other, or extends it, as a variant's does."""
+    other = name_words(name)
+    return words == other or (bool(words & other) and (words < other or other < words))
 
 
 def _is_folder_of(words: frozenset[str], folder: Path) -> bool:

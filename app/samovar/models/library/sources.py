@@ -31,7 +31,7 @@ def other_apps() -> Iterator[Source]:
         roaming = data = _variable("XDG_DATA_HOME") or user / ".local/share"
         native_cache = cache
 
-    for folder in _lm_studio(user):
+    for folder in _lm_studio():
         yield Source("LM Studio", folder)
     if chosen := _variable("OLLAMA_MODELS"):
         yield Source(OLLAMA, chosen)
@@ -53,11 +53,16 @@ def _variable(name: str) -> Path | None:
     return Path(value).expanduser().absolute() if value else None
 
 
-def _lm_studio(user: Path) -> Iterator[Path]:
+def lm_studio_homes() -> list[Path]:
+    user = Path.home()
     homes = [user / ".lmstudio", user / ".cache/lm-studio"]
     with suppress(OSError, ValueError):
         homes.append(user / (user / ".lmstudio-home-pointer").read_text("utf-8").strip(' "\r\n'))
-    for home in homes:
+    return homes
+
+
+def _lm_studio() -> Iterator[Path]:
+    for home in lm_studio_homes():
         yield home / "models"
         with suppress(OSError, ValueError, LookupError, TypeError):
             if chosen := json.loads((home / "settings.json").read_bytes())["downloadsFolder"]:

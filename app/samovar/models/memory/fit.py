@@ -13,13 +13,14 @@ from samovar.devices.choosing import choose_devices, sources_for
 from samovar.devices.failures import DRIVER, DeviceFailures
 from samovar.devices.survey import devices_at
 from samovar.errors import ModelError
-from samovar.models.gguf.header import GgufHeader
+from samovar.models.gguf.header import GgufHeader, read_header
 from samovar.models.gguf.ollama_layout import has_ollama_layout
 from samovar.models.library.local_model import LocalModel
 from samovar.models.library.sources import OLLAMA
 from samovar.models.memory.dry_run import Allocation, DoesNotLoad, dry_run, require_loading
 from samovar.models.memory.growth import CHECKPOINTS_IN_MEMORY, HEADROOM, grown
 from samovar.models.memory.pools import Pool, held_by, longest_chat, pools_of
+from samovar.models.memory.projector import projector_memory
 from samovar.models.resolve import Configured, configure
 from samovar.models.settings.values import saved_values
 from samovar.models.spec import ModelSettings
@@ -56,10 +57,11 @@ class Need:
     weights: int
     state: int
     working: int  # compute buffers, the vocabulary and the process
+    projector: int = 0  # while it encodes a picture
 
     @property
     def total(self) -> int:
-        return self.weights + self.state + self.working
+        return self.weights + self.state + self.working + self.projector
 
 
 @dataclass(frozen=True)
@@ -78,6 +80,8 @@ class Fit:
             f"A chat of {need.tokens:,} tokens needs {''.join(parts)}{rest}, "
             f"and {format_size(self.free)} is free."
         )
+        if need.projector:
+            text += f" Of that, {format_size(need.projector)} is only for pictures."
         if self.longest_chat == need.tokens:
             return text
         if self.longest_chat >= min(_SHORT_CHAT, need.tokens):
@@ -100,7 +104,11 @@ def free_memory() -> int:
 
 def room_for_models(home: Home) -> int:
     """For `rough_verdict`: free memory, with that of the GPU that a model goes to by default."""
-    return free_memory() + sum(pool.room for pool in _pools(home, ModelSettings(), ()))
+    return free_memory() + sum(pool.room for pool in default_pools(home))
+
+
+def default_pools(home: Home) -> list[Pool]:
+    return _pools(home, ModelSettings(), ())
 
 
 def _pools(home: Home, settings: ModelSettings, servers: Sequence[str]) -> list[Pool]:
@@ -132,8 +140,13 @@ def measure(
     trained = dict(settings.overrides).get(f"{model.header.architecture}.context_length")
     limit = min(filter(None, (int(trained or model.context or TYPICAL_CHAT), settings.context)))
 
+    projector = _projector_bytes(home, spec.projector)
+
+    def need_at(length: int) -> Need:
+        return replace(need_for(model.header, allocations, length, limit), projector=projector)
+
     def on_computer(length: int) -> int:
-        need = need_for(model.header, allocations, length, limit)
+        need = need_at(length)
         return need.total - sum(held_by(pools, need.weights + need.state).values())
 
     length = min(limit, tokens or settings.context or TYPICAL_CHAT)
@@ -141,9 +154,13 @@ def measure(
     # Memory follows the chat, so a model that has room for a short one is of some use.
     if verdict is Verdict.TOO_LARGE and on_computer(min(limit, _SHORT_CHAT)) <= free:
         verdict = Verdict.TIGHT
-    need = need_for(model.header, allocations, length, limit)
+    need = need_at(length)
     longest = longest_chat(on_computer, free * _COMFORTABLE, limit)
     return Fit(need, free, held_by(pools, need.weights + need.state), longest, verdict)
+
+
+def _projector_bytes(home: Home, path: str | Path | None) -> int:
+    return projector_memory(read_header(home, Path(path))) if path else 0
 
 
 def judge_for_list(home: Home, model: LocalModel, free: int) -> tuple[LocalModel, Verdict | None]:
@@ -153,7 +170,8 @@ def judge_for_list(home: Home, model: LocalModel, free: int) -> tuple[LocalModel
     """
     if model.problem:
         return model, None
-    in_doubt = rough_verdict(model.size * 3, free) is not Verdict.FITS and (
+    size = model.size + _projector_bytes(home, model.projector)
+    in_doubt = rough_verdict(size * 3, free) is not Verdict.FITS and (
         rough_verdict(model.size // 2, room_for_models(home)) is not Verdict.TOO_LARGE
         or bool(saved_values(home, model).keys() & {"device", "split"})
     )
@@ -164,7 +182,7 @@ def judge_for_list(home: Home, model: LocalModel, free: int) -> tuple[LocalModel
             return replace(model, problem=error.problem), None
         except ModelError:
             pass  # a setting is at fault, and the model stays open to having it changed
-    return model, rough_verdict(model.size, free)
+    return model, rough_verdict(size, free)
 
 
 def _may_not_load(model: LocalModel) -> bool:

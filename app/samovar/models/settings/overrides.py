@@ -81,6 +81,13 @@ def parse_override(header: GgufHeader, key: str, text: str) -> OverrideValue:
     return value
 
 
+def is_within_range(key: str, value: object) -> bool:
+    """Whether the engine would take this value for a key of sampling."""
+    with suppress(KeyError, ValueError):
+        return _RANGES[key][0] <= float(str(value)) <= _RANGES[key][1]
+    return False
+
+
 def format_value(value: OverrideValue) -> str:
     if isinstance(value, bool):
         return str(value).lower()

@@ -2,10 +2,10 @@
 
 from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QResizeEvent
-from PySide6.QtWidgets import QMenu, QToolButton, QWidget
+from PySide6.QtWidgets import QMenu, QSizePolicy, QToolButton, QWidget
 
 from samovar.ui.icons import icon_button
-from samovar.ui.theme import styled
+from samovar.ui.theme import scaled, styled
 from samovar.ui.widgets import ElidedLabel, beside_icon, label, row, tooltip
 
 HEIGHT = 52
@@ -23,6 +23,7 @@ class ChatHeader(QWidget):
         self.model.setIconSize(QSize(16, 16))
         self.model.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
         self.model.setMinimumWidth(40)
+        self.model.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
         self.device = label("", "caption")
         self.device.setContentsMargins(2, 0, 6, 0)
         self.settings = icon_button("sliders", "Chat settings")
@@ -33,7 +34,7 @@ class ChatHeader(QWidget):
         left = (self.show_sidebar, self.new_chat, (self.title, 1))
         right = (self.model, self.device, self.settings, self.more)
         self.setLayout(row(*left, *right, spacing=2, margins=(12, 0, 12, 0)))
-        self.setFixedHeight(HEIGHT)
+        self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Fixed)
         self.stand_in_for_sidebar(False)
 
     def stand_in_for_sidebar(self, needed: bool) -> None:
@@ -51,6 +52,9 @@ class ChatHeader(QWidget):
         self.device.setToolTip(tooltip(details))
         self.device.setAccessibleName(details)
         self._fit_name()
+
+    def sizeHint(self) -> QSize:
+        return QSize(super().sizeHint().width(), scaled(HEIGHT))
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         self._fit_name()

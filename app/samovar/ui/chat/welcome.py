@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QGridLayout, QLabel, QScrollArea, QWidget
 
 from samovar.paths import Home
 from samovar.ui.icons import app_icon
-from samovar.ui.theme import styled
+from samovar.ui.theme import scaled, styled
 from samovar.ui.widgets import GUTTER, button, column, label
 
 if TYPE_CHECKING:
@@ -57,7 +57,7 @@ class Suggestions(QWidget):
         return QSize(0, super().minimumSizeHint().height())
 
     def resizeEvent(self, event: QResizeEvent) -> None:
-        side = max(GUTTER, (self.width() - _WIDEST) // 2)
+        side = max(GUTTER, (self.width() - scaled(_WIDEST)) // 2)
         self._layout.setContentsMargins(side, 0, side, 8)
         needed = 2 * max(card.sizeHint().width() for card in self.cards) + GUTTER
         self._arrange_cards(2 if self.width() - 2 * side >= needed else 1)
@@ -73,6 +73,8 @@ class Welcome(QScrollArea):
 
     suggested = Signal(str)
     model_chosen = Signal(str)
+    model_arrived = Signal(str, str)  # its path, and why it is not the one that was asked for
+    download_changed = Signal()
     picker_requested = Signal()
 
     def __init__(self, home: Home) -> None:
@@ -95,9 +97,10 @@ class Welcome(QScrollArea):
         from samovar.ui.picker import FirstModelOffer
 
         if not self.offer:
-            self.offer = FirstModelOffer(self._home)
-            self.offer.chosen.connect(self.model_chosen)
-            self.offer.browse_requested.connect(self.picker_requested)
+            self.offer = offer = FirstModelOffer(self._home)
+            offer.chosen.connect(lambda path: self.model_arrived.emit(path, offer.refusal))
+            offer.changed.connect(self.download_changed)
+            offer.browse_requested.connect(self.picker_requested)
         self._show(self.offer)
 
     def _show(self, content: QWidget) -> None:

@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QDialog, QTabWidget, QWidget
 from samovar.errors import SamovarError
 from samovar.models.hub.client import Hub
 from samovar.paths import Home
+from samovar.ui.bridge import Bridge
 from samovar.ui.icons import icon_button
 from samovar.ui.picker.devices_page import DevicesPage
 from samovar.ui.picker.downloads import Downloads
@@ -17,6 +18,7 @@ from samovar.ui.picker.local_page import LocalPage
 from samovar.ui.picker.opening import browse_for_model, is_model_file, open_model_file
 from samovar.ui.picker.parts import lay_out, message_box
 from samovar.ui.picker.token_dialog import TokenDialog
+from samovar.ui.widgets import size_dialog
 
 
 class ModelPicker(QDialog):
@@ -25,15 +27,19 @@ class ModelPicker(QDialog):
     chosen = Signal(str)  # the path of a model that is ready for a chat
 
     def __init__(
-        self, home: Home, parent: QWidget | None = None, current: str | None = None
+        self,
+        home: Home,
+        parent: QWidget | None = None,
+        current: str | None = None,
+        bridge: Bridge | None = None,
     ) -> None:
         super().__init__(parent)
         self.setWindowTitle("Models")
         self.setAcceptDrops(True)
         self._home = home
         self._hub = Hub()
-        self._first_listing = True
-        self.local = LocalPage(home)
+        self._first_listing = True  # since it was opened
+        self.local = LocalPage(home, bridge)
         self.more = HubPage(home, self._hub)
         self.devices = DevicesPage(home)
         self.downloads = Downloads(home, self._hub)
@@ -47,10 +53,13 @@ class ModelPicker(QDialog):
         layout = lay_out(self, self.tabs, self.downloads, margins=(18, 10, 18, 16), spacing=12)
         layout.setStretch(0, 1)
         self.setMinimumSize(720, 520)
-        self.resize(900, 600)
+        size_dialog(self, 900, 620)
         self.set_current(current)
 
-        self.tabs.currentChanged.connect(self._list_devices)
+        self.tabs.currentChanged.connect(self._show_tab)
+        self.local.projector_requested.connect(self.downloads.fetch_projector)
+        self.more.use_requested.connect(self._use)
+        self.downloads.arrived.connect(self._show_tab)
         self.local.use_requested.connect(self._use)
         self.local.browse_requested.connect(lambda: browse_for_model(home, self, self._choose))
         self.local.listed.connect(self._listed)
@@ -64,13 +73,24 @@ class ModelPicker(QDialog):
     def set_current(self, path: str | None) -> None:
         self.local.current = path
 
+    def open_on_own_models(self) -> None:
+        self._first_listing = True
+        self.tabs.setCurrentWidget(self.local)
+        self.open()
+
+    def open_on_more(self, repo: str = "") -> None:
+        """With the catalogue's model from `repo` selected."""
+        if repo:
+            self.more.point_to(repo)
+        self.tabs.setCurrentWidget(self.more)
+        self.open()
+
     def showEvent(self, event: QShowEvent) -> None:
         super().showEvent(event)
         if not event.spontaneous():
             self.local.refresh(self.local.current)
-            self.more.refresh()
             self.downloads.show_unfinished()
-            self._list_devices()
+            self._show_tab()
             if self.tabs.currentWidget() is self.local:
                 self.local.list.setFocus()
 
@@ -92,12 +112,14 @@ class ModelPicker(QDialog):
             self.tabs.setCurrentWidget(self.local)
             self.local.add_folder(str(path))
 
-    def _list_devices(self) -> None:
-        if self.tabs.currentWidget() is self.devices:
-            self.devices.refresh()
+    def _show_tab(self) -> None:
+        page = self.tabs.currentWidget()
+        if self.isVisible() and isinstance(page, HubPage | DevicesPage):
+            page.refresh()
 
     def _listed(self, count: int) -> None:
-        if self._first_listing and not count and not self.local.error.text():
+        is_empty = not count and not self.local.error.text()
+        if self._first_listing and is_empty and self.tabs.currentWidget() is self.local:
             self.tabs.setCurrentWidget(self.more)
         self._first_listing = False
 

@@ -17,7 +17,9 @@ from samovar.models.hub.download import (
     import_folder,
     unfinished,
 )
+from samovar.models.hub.missing_projector import fetch_projector
 from samovar.models.hub.offers import Offer
+from samovar.models.library.local_model import LocalModel
 from samovar.models.progress import Step, TransferStage
 from samovar.paths import Home
 from samovar.text import format_size
@@ -25,7 +27,7 @@ from samovar.ui.background import background_for
 from samovar.ui.icons import icon_button
 from samovar.ui.picker.parts import lay_out, paragraph, say
 from samovar.ui.picker.transfer import Job, ModelTransfer, State
-from samovar.ui.theme import Look, styled
+from samovar.ui.theme import Look, scaled, styled
 from samovar.ui.widgets import ElidedLabel, button, column, row
 
 _TALLEST = 170
@@ -103,6 +105,7 @@ class Downloads(QScrollArea):
     use_requested = Signal(str)
     token_requested = Signal()
     failed = Signal(object)
+    changed = Signal()  # `is_busy` may have; after `arrived`, if that is why
 
     def __init__(self, home: Home, hub: Hub) -> None:
         super().__init__()
@@ -118,8 +121,21 @@ class Downloads(QScrollArea):
         self.setWidgetResizable(True)
         self.hide()
 
+    @property
+    def is_busy(self) -> bool:
+        return any(each.transfer.is_busy for each in self.rows.values())
+
     def fetch(self, offer: Offer) -> None:
         self._offer_row(offer).transfer.start()
+
+    def fetch_projector(self, model: LocalModel) -> None:
+        def clean() -> None:
+            for offer in unfinished(self._home):
+                if offer.for_model == str(model.path):
+                    discard(self._home, offer)
+
+        job = partial(fetch_projector, self._home, self._hub, model)
+        self._row(model.path, f"The projector of {model.name}", job, clean).transfer.start()
 
     def convert(self, folder: Path) -> None:
         job = partial(import_folder, self._home, folder, "Q8_0")
@@ -146,7 +162,8 @@ class Downloads(QScrollArea):
     def _offer_row(self, offer: Offer) -> DownloadRow:
         job = partial(download, self._home, self._hub, offer)
         clean = partial(discard, self._home, offer)
-        return self._row(destination(self._home, offer), offer.name, job, clean)
+        name = f"The projector of {offer.name}" if offer.for_model else offer.name
+        return self._row(destination(self._home, offer), name, job, clean)
 
     def _row(self, key: Path, name: str, job: Job, clean: Callable[[], None]) -> DownloadRow:
         if earlier := self.rows.get(key):
@@ -167,8 +184,13 @@ class Downloads(QScrollArea):
             remove()
             self.failed.emit(error)
 
+        def follow() -> None:
+            if added.transfer.state is State.DONE:
+                self.arrived.emit(added.transfer.path)
+            self.changed.emit()
+
+        added.transfer.changed.connect(follow)
         added.dismissed.connect(dismiss)
-        added.transfer.finished.connect(self.arrived)
         added.transfer.changed.connect(self._fit_rows)
         added.use.clicked.connect(lambda: self.use_requested.emit(added.transfer.path))
         added.token.clicked.connect(self.token_requested)
@@ -187,4 +209,6 @@ class Downloads(QScrollArea):
     def _fit_rows(self) -> None:
         self.setVisible(bool(self.rows))
         width = self.window().width()
-        self.setFixedHeight(min(max(self._layout.totalHeightForWidth(width - 60), 0), _TALLEST))
+        self.setFixedHeight(
+            min(max(self._layout.totalHeightForWidth(width - 60), 0), scaled(_TALLEST))
+        )

@@ -15,8 +15,11 @@ from samovar.models.library.local_model import LocalModel
 from samovar.models.library.preferences import load_preferences
 from samovar.models.memory.fit import Verdict, free_memory, judge_for_list
 from samovar.paths import Home
+from samovar.runtime.requests import Unload
 from samovar.text import format_size
 from samovar.ui.background import background_for
+from samovar.ui.bridge import Bridge
+from samovar.ui.picker.abilities import abilities_of
 from samovar.ui.picker.local_card import Details, LocalCard, facts_of, gather_details
 from samovar.ui.picker.parts import (
     VERDICT_LOOKS,
@@ -41,11 +44,13 @@ class Listed(NamedTuple):
 
 class LocalPage(QWidget):
     use_requested = Signal(str)
+    projector_requested = Signal(object)  # LocalModel
     browse_requested = Signal()
     listed = Signal(int)  # how many models there are, once all are read
 
-    def __init__(self, home: Home) -> None:
+    def __init__(self, home: Home, bridge: Bridge | None) -> None:
         super().__init__()
+        self._bridge = bridge
         self.current: str | None = None
         self._home = home
         self._background = background_for(home, self)
@@ -75,6 +80,7 @@ class LocalPage(QWidget):
         self.card.use.clicked.connect(self._use)
         self.card.settings.clicked.connect(self._edit_settings)
         self.card.delete.clicked.connect(self._confirm_deletion)
+        self.card.get_projector.clicked.connect(self._get_projector)
         self.card.forget.clicked.connect(self._forget)
         browse.clicked.connect(self.browse_requested)
 
@@ -136,11 +142,12 @@ class LocalPage(QWidget):
         if not verdict:
             return Row(key, model.name, f"This {model.problem}", "Not usable", dimmed=True)
         detail = f"{facts_of(model)} · {model.source}"
+        usable = partial(Row, key, model.name, detail, abilities=abilities_of(model))
         if not loads:
-            return Row(key, model.name, detail, "Does not load", "danger")
+            return usable("Does not load", "danger")
         if str(model.path) == self.current:
-            return Row(key, model.name, detail, "In use", "accent")
-        return Row(key, model.name, detail, verdict.capitalize(), VERDICT_LOOKS[verdict])
+            return usable("In use", "accent")
+        return usable(verdict.capitalize(), VERDICT_LOOKS[verdict])
 
     def _selected(self) -> LocalModel | None:
         listed = self.list.selected()
@@ -179,23 +186,37 @@ class LocalPage(QWidget):
         if (model := self._selected()) and not model.problem:
             self.use_requested.emit(str(model.path))
 
+    def _get_projector(self) -> None:
+        if model := self._selected():
+            self.projector_requested.emit(model)
+
     def _edit_settings(self) -> None:
         if model := self._selected():
             dialog = ModelSettingsDialog(self._home, model, self)
-            dialog.accepted.connect(self._show_selected)
+            dialog.accepted.connect(self.refresh)
             dialog.open()
 
     def _confirm_deletion(self) -> None:
         if not (model := self._selected()):
             return
-        text = f"Delete {model.name}? That frees {format_size(model.size)}. Your chats are kept."
+        projector = self.card.details.projector_freed if self.card.details else 0
+        what = f"{model.name} and its projector" if projector else model.name
+        freed = format_size(model.size + projector)
+        text = f"Delete {what}? That frees {freed}. Your chats are kept."
         box = message_box(self, "Delete the model", text)
         delete = box.addButton("Delete", QMessageBox.ButtonRole.DestructiveRole)
         box.setDefaultButton(box.addButton(QMessageBox.StandardButton.Cancel))
-        delete.clicked.connect(
-            lambda: self._change(lambda: listing.delete_model(self._home, model))
-        )
+        delete.clicked.connect(lambda: self._delete(model))
         box.open()
+
+    def _delete(self, model: LocalModel) -> None:
+        def delete(_: object = None) -> None:
+            self._change(partial(listing.delete_model, self._home, model))
+
+        if self._bridge:  # Windows deletes no file that the engine has mapped
+            self._bridge.call(Unload(model.files), delete, partial(say, self.error))
+        else:
+            delete()
 
     def _forget(self) -> None:
         if model := self._selected():

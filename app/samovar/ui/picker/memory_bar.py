@@ -22,7 +22,8 @@ class MemoryBar(QWidget):
 
     def show_fit(self, fit: Fit) -> None:
         need = fit.need
-        self._parts = [("Weights", need.weights), ("KV cache", need.state), ("Other", need.working)]
+        other = need.working + need.projector
+        self._parts = [("Weights", need.weights), ("KV cache", need.state), ("Other", other)]
         self._free = fit.free + sum(fit.on_devices.values())
         sizes = (f"{name} {format_size(size)}" for name, size in self._parts)
         self.setAccessibleDescription(", ".join(sizes))

@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem, QWidget
 from samovar.errors import ModelError
 from samovar.models.gguf.header import GgufHeader
 from samovar.models.settings.overrides import format_value, key_types, parse_override, why_fixed
+from samovar.models.settings.recommended import sampling_in_force, sampling_key
 from samovar.models.settings.repairs import repair
 from samovar.models.spec import ModelSettings
 from samovar.ui.picker.parts import PAGE, lay_out, paragraph, say, search_field
@@ -20,12 +21,13 @@ _HINT = "Double-click a row to override it, and clear the value to undo. The fil
 
 
 class MetadataTable(QWidget):
-    def __init__(self, header: GgufHeader) -> None:
+    def __init__(self, name: str, header: GgufHeader) -> None:
         super().__init__()
         self.overrides: dict[str, str] = {}
         self._header = header
         self._types = key_types(header)
         self._repairs = dict(repair(header, ModelSettings()).settings.overrides)
+        self._sampling = _own_sampling(name, header)
 
         self.filter = search_field("Filter the keys")
         self.tree = QTreeWidget()
@@ -66,6 +68,8 @@ class MetadataTable(QWidget):
         return shortened(format_value(entry.value), 200).replace("\n", " ")
 
     def _default(self, key: str) -> str:
+        if key in self._sampling:
+            return self._sampling[key]
         return format_value(self._repairs[key]) if key in self._repairs else self._in_file(key)
 
     def _show(self, key: str) -> None:
@@ -106,3 +110,13 @@ class MetadataTable(QWidget):
     def _filter(self, text: str) -> None:
         for key, item in self.items.items():
             item.setHidden(text.strip().casefold() not in key.casefold())
+
+
+def _own_sampling(name: str, header: GgufHeader) -> dict[str, str]:
+    """By key. The maker's advice goes over the file's values, and llama.cpp's fill in the rest."""
+    plain, thinking = (sampling_in_force(name, header, ModelSettings(), on) for on in (False, True))
+    return {
+        sampling_key(field): f"{value:g}"
+        + (f" ({thinking[field]:g} thinking)" if thinking[field] != value else "")
+        for field, value in plain.items()
+    }

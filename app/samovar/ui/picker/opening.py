@@ -24,6 +24,7 @@ from samovar.ui.picker.parts import (
     paragraph,
     say,
 )
+from samovar.ui.theme import scaled
 from samovar.ui.widgets import LayoutPart, label, row
 
 OnChosen = Callable[[str], object]
@@ -107,7 +108,7 @@ class QuestionDialog(SavingDialog):
         actions = row(None, self._cancel, self.save)
         layout = lay_out(self, *parts, self.error, None, 8, actions, margins=DIALOG)
         say(name, model.name)
-        self.resize(480, layout.totalHeightForWidth(480))
+        self.resize(scaled(480), layout.totalHeightForWidth(scaled(480)))
 
         self._background.failed.connect(partial(say, self.error))
         self.save.clicked.connect(self._save)

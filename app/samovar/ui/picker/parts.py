@@ -19,8 +19,9 @@ from PySide6.QtWidgets import (
 from samovar.models.memory.fit import Verdict
 from samovar.paths import Home
 from samovar.ui.background import background_for
+from samovar.ui.dialogs.unsaved import guard_typing
 from samovar.ui.icons import icon
-from samovar.ui.theme import Look, styled
+from samovar.ui.theme import Look, scaled, styled
 from samovar.ui.widgets import LayoutPart, Margins, button, column, fill, label, row
 
 CARD_WIDTH = 340
@@ -45,6 +46,7 @@ class SavingDialog(QDialog):
         self.save = button(save, "primary")
         self._cancel = button("Cancel")
         self._cancel.clicked.connect(self.reject)
+        guard_typing(self, self.save)
 
     def _accept_after(self, job: Callable[[], object]) -> None:
         self._background.run(job, lambda _: self.accept())
@@ -56,7 +58,7 @@ def lay_out(page: QWidget, *parts: LayoutPart, margins: Margins, spacing: int = 
 
 def fill_card(frame: QFrame, heading: Sequence[LayoutPart], *body: LayoutPart) -> None:
     """It stays hidden until there is something to show."""
-    styled(frame, "card").setFixedWidth(CARD_WIDTH)
+    styled(frame, "card").setFixedWidth(scaled(CARD_WIDTH))
     lay_out(frame, *heading, 4, styled(QFrame(), "rule"), 4, *body, margins=(18, 16, 18, 16))
     frame.hide()
 
@@ -83,7 +85,7 @@ def settings_form(page: QWidget, *fields: tuple[str, QWidget, str]) -> QFormLayo
     form.setHorizontalSpacing(16)
     form.setVerticalSpacing(10)
     for name, field, hint in fields:
-        field.setFixedWidth(280)
+        field.setFixedWidth(scaled(280))
         field.setAccessibleName(name)
         form.addRow(name, row(field, label(hint, "caption", wrap=True), spacing=12))
     return form

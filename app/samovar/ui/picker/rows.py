@@ -3,10 +3,11 @@
 from collections.abc import Callable, Sequence
 from typing import Generic, NamedTuple, TypeVar
 
-from PySide6.QtCore import QModelIndex, QPersistentModelIndex, QSize, Qt, Signal
+from PySide6.QtCore import QModelIndex, QPersistentModelIndex, QRect, QSize, Qt, Signal
 from PySide6.QtGui import QColor, QFont, QFontMetrics, QPainter, QPaintEvent
 from PySide6.QtWidgets import QListWidget, QStyle, QStyledItemDelegate, QStyleOptionViewItem
 
+from samovar.ui.picker.abilities import Ability
 from samovar.ui.theme import colors
 
 T = TypeVar("T")
@@ -20,6 +21,7 @@ class Row(NamedTuple):
     tag: str = ""
     tone: str = "muted"  # the tag's colour in the theme
     dimmed: bool = False
+    abilities: Sequence[Ability] = ()
 
 
 class RowList(QListWidget, Generic[T]):
@@ -55,7 +57,9 @@ class RowList(QListWidget, Generic[T]):
         self.addItems([""] * (len(keys) - self.count()))
         for index, row in enumerate(self.rows):
             # Screen readers and type-ahead use this text.
-            self.item(index).setText(", ".join(filter(None, (row.title, row.detail, row.tag))))
+            can = ", ".join(each.words for each in row.abilities)
+            self.item(index).setText(", ".join(filter(None, (row.title, row.detail, row.tag, can))))
+            self.item(index).setToolTip(can)
         if current != self.currentRow():
             self.setCurrentRow(current)
         self.blockSignals(False)
@@ -94,10 +98,16 @@ class _ModelRowPainter(QStyledItemDelegate):
         tag_width = QFontMetrics(small).horizontalAdvance(row.tag) + 14 if row.tag else 0
         align, elide = Qt.AlignmentFlag, Qt.TextElideMode
         painter.save()
+        side = QFontMetrics(small).height()
+        marks = QRect(area.right() - side + 1, area.bottom() - side + 1, side, side)
+        for ability in reversed(row.abilities):
+            ability.paint(painter, marks)
+            marks.translate(-side - 5, 0)
         for text, font, color, place, width, cut in (
             (row.title, strong, theme.muted if row.dimmed else theme.text, align.AlignTop,
              area.width() - tag_width, elide.ElideMiddle),
-            (row.detail, small, theme.muted, align.AlignBottom, area.width(), elide.ElideRight),
+            (row.detail, small, theme.muted, align.AlignBottom,
+             marks.right() - area.left(), elide.ElideRight),
             (row.tag, small, getattr(theme, row.tone), align.AlignTop | align.AlignRight,
              area.width(), elide.ElideNone),
         ):  # fmt: skip

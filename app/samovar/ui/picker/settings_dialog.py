@@ -21,8 +21,9 @@ from samovar.ui.picker.parts import (
     say,
     settings_form,
 )
+from samovar.ui.picker.projector_field import ProjectorField
 from samovar.ui.picker.speed_page import SpeedPage
-from samovar.ui.widgets import button, row
+from samovar.ui.widgets import button, row, size_dialog
 
 _KV_TYPES = {
     "": "F16: the most exact",
@@ -48,8 +49,9 @@ class ModelSettingsDialog(SavingDialog):
         self.template.setAccessibleName("The template's source")
         self.template.setTabChangesFocus(True)
         self.template.setFont(QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont))
+        self.projector = ProjectorField(home, model)
         self.speed = SpeedPage(home, model)
-        self.metadata = MetadataTable(model.header)
+        self.metadata = MetadataTable(model.name, model.header)
         self.error = paragraph("danger")
         self.save.setEnabled(False)
         self.defaults = button("Restore defaults", "quiet", "undo")
@@ -63,7 +65,7 @@ class ModelSettingsDialog(SavingDialog):
         layout = lay_out(self, name, self.tabs, self.error, actions, margins=DIALOG, spacing=10)
         layout.setStretch(1, 1)
         say(name, model.name)
-        self.resize(720, 560)
+        size_dialog(self, 720, 590)
 
         self.format.currentIndexChanged.connect(self._show_template)
         self.template.modificationChanged.connect(self._template_edited)
@@ -81,6 +83,7 @@ class ModelSettingsDialog(SavingDialog):
             ("Context limit", self.context, trained),
             ("KV cache", self.kv_type, "After a change, each chat is reread once."),
             ("Threads", self.threads, "Automatic is one for each fast core."),
+            ("Projector", self.projector, "The mmproj file with which it sees pictures."),
             ("Chat template", self.format, "Edit the text to make your own."),
         )
         form.addRow("", self.template)
@@ -110,6 +113,7 @@ class ModelSettingsDialog(SavingDialog):
         self._show_template()
         if custom:
             self.template.setPlainText(template)
+        self.projector.show_value(values.get("projector", ""))
         self.speed.show_values(values)
         overrides = {key: text for key, text in values.items() if key.startswith(OVERRIDE)}
         self.metadata.show_overrides({k.removeprefix(OVERRIDE): v for k, v in overrides.items()})
@@ -136,6 +140,7 @@ class ModelSettingsDialog(SavingDialog):
             "threads": str(self.threads.value() or ""),
             "kv_type": self.kv_type.currentData(),
             "template": self.template.toPlainText() if name == _CUSTOM else name,
+            "projector": self.projector.currentData(),
             **self.speed.values(),
             **{OVERRIDE + key: text for key, text in self.metadata.overrides.items()},
         }

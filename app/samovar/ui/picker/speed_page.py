@@ -17,6 +17,7 @@ from samovar.text import format_size
 from samovar.ui.background import background_for
 from samovar.ui.picker.devices_page import describe
 from samovar.ui.picker.parts import choices, settings_form
+from samovar.ui.theme import scaled
 
 _CHOSEN = "chosen"
 _NAME = Qt.ItemDataRole.UserRole
@@ -32,7 +33,7 @@ class SpeedPage(QWidget):
         self.device = choices({"": "Automatic", CPU: "The CPU alone", _CHOSEN: "These devices:"})
         self.devices = QListWidget()
         self.devices.setAccessibleName("Devices")
-        self.devices.setFixedHeight(96)
+        self.devices.setFixedHeight(scaled(96))
         self.split = choices({"": "Automatic", "layer": "By layer", "tensor": "By tensor"})
         self.proportions = QLineEdit()
         self.proportions.setPlaceholderText("By free memory")

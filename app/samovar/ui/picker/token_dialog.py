@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QLineEdit, QWidget
 from samovar.models.hub.token import TokenStore
 from samovar.paths import Home
 from samovar.ui.picker.parts import DIALOG, SavingDialog, lay_out, paragraph, say
-from samovar.ui.widgets import button, label, row
+from samovar.ui.widgets import button, label, row, size_dialog
 
 _UNTIL_EXIT = "the token lasts only until you quit Samovar."
 
@@ -30,7 +30,7 @@ class TokenDialog(SavingDialog):
         actions = row(self.remove, None, self._cancel, self.save)
         lay_out(self, asking, self.field, self.note, None, actions, margins=DIALOG, spacing=10)
         self.remove.hide()
-        self.resize(460, 200)
+        size_dialog(self, 460, 200)
 
         self._background.failed.connect(partial(say, self.note, look="danger"))
         self.save.clicked.connect(self._save)
