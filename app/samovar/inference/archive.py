@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from samovar import _engine
 from samovar.inference.live import LiveState
-from samovar.state.files import FileKind, PairedReader, path_of
+from samovar.state.files import FileKind, ParallelReader, path_of
 from samovar.state.index import StateError
 from samovar.state.names import Name, common_length
 from samovar.state.store import StateStore
@@ -21,7 +21,7 @@ class Archive:
         self._root = root
         self.live = live
         self._plain = live.context.rewinds_freely
-        self._reader = PairedReader(store.folder)
+        self._reader = ParallelReader(store.folder)
         self._sound: dict[tuple[Name, FileKind], bool] = {}  # files that this process has tried
 
     def restore(self, wanted: Sequence[int], room: int) -> bool:
@@ -116,8 +116,10 @@ class Archive:
                 self._sound[segment.name, FileKind.SEGMENT] = True
             return payload is not None
 
+        landing = self.live.context.landing
+        files = [(each.name, landing(each.begin, each.end - each.begin)) for each in segments]
         with suppress(_engine.EngineError):
-            self._reader.use_all([each.name for each in segments], FileKind.SEGMENT, load)
+            self._reader.use_all(files, FileKind.SEGMENT, load)
 
     def _read(self, name: Name, kind: FileKind) -> memoryview | None:
         self._sound[name, kind] = False  # until llama.cpp has taken it

@@ -2,11 +2,10 @@
 
 import os
 import struct
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from enum import Enum
 from pathlib import Path
-from queue import SimpleQueue
-from threading import Thread
+from threading import Condition, Thread
 
 import xxhash
 
@@ -16,6 +15,9 @@ from samovar.state.names import NAME_BYTES, Name
 FORMAT_VERSION = 1
 MAGIC = b"SAMOVAR\0"
 HEADER = struct.Struct(f"<8sI4s{NAME_BYTES}sQ16s")
+MOST_THREADS = 4
+
+Pieces = Sequence[tuple[int, memoryview]]  # offsets in a payload, and the memory to read them into
 
 
 class FileKind(Enum):
@@ -27,16 +29,15 @@ def path_of(folder: Path, name: Name, kind: FileKind) -> Path:
     return folder / f"{name}.{kind.value}"
 
 
-def _header(name: Name, kind: FileKind, payload: bytes | memoryview) -> bytes:
-    checksum = xxhash.xxh3_128_digest(payload)
+def _header(name: Name, kind: FileKind, size: int, checksum: bytes) -> bytes:
     tag = kind.value.encode()
-    return HEADER.pack(MAGIC, FORMAT_VERSION, tag, bytes.fromhex(name), len(payload), checksum)
+    return HEADER.pack(MAGIC, FORMAT_VERSION, tag, bytes.fromhex(name), size, checksum)
 
 
 def write(folder: Path, name: Name, kind: FileKind, payload: bytes) -> None:
     """There is no fsync: what a power cut tears, the checksum catches."""
     with replacing(path_of(folder, name, kind), durable=False) as new, new.open("wb") as file:
-        file.write(_header(name, kind, payload))
+        file.write(_header(name, kind, len(payload), xxhash.xxh3_128_digest(payload)))
         file.write(payload)
 
 
@@ -47,52 +48,103 @@ class StateReader:
         self._folder = folder
         self._buffer = bytearray()
 
-    def read(self, name: Name, kind: FileKind) -> memoryview | None:
-        """The payload, valid until the next read; None if it is missing, damaged or another's."""
+    def read(self, name: Name, kind: FileKind, pieces: Pieces = ()) -> memoryview | None:
+        """The payload less `pieces`, valid until the next read.
+
+        None if the file is missing, damaged or another's; `pieces` may then hold anything.
+        """
+        checksum = xxhash.xxh3_128()
         try:
             with path_of(self._folder, name, kind).open("rb") as file:
                 header = file.read(HEADER.size)
                 size = os.fstat(file.fileno()).st_size - HEADER.size
                 if len(header) < HEADER.size or HEADER.unpack(header)[4] != size:
                     return None
-                if size > len(self._buffer):
-                    self._buffer = bytearray(size)
-                payload = memoryview(self._buffer)[:size]
-                file.readinto(payload)
+                if any(offset + len(place) > size for offset, place in pieces[-1:]):
+                    return None
+                if (left := size - sum(len(place) for _, place in pieces)) > len(self._buffer):
+                    self._buffer = bytearray(left)
+                remainder = memoryview(self._buffer)[:left]
+                for part in _in_order(remainder, pieces):
+                    file.readinto(part)
+                    checksum.update(part)  # while it is in the cache
         except OSError:
             return None
-        return payload if header == _header(name, kind, payload) else None
+        return remainder if header == _header(name, kind, size, checksum.digest()) else None
 
 
-class PairedReader:
-    """Two threads take alternate files, and each uses its own while that is in its core's cache."""
+def _in_order(remainder: memoryview, pieces: Pieces) -> Iterator[memoryview]:
+    done = 0
+    for offset, place in pieces:
+        yield remainder[: offset - done]
+        yield place
+        remainder, done = remainder[offset - done :], offset + len(place)
+    yield remainder
+
+
+class ParallelReader:
+    """Several threads read, and whichever completes the next file in order uses it."""
 
     def __init__(self, folder: Path) -> None:
-        self._readers = StateReader(folder), StateReader(folder)
+        self._threads = min(os.cpu_count() or 1, MOST_THREADS)
+        # With spare buffers, a thread that is ahead need not wait for its file to be used.
+        self._readers = [StateReader(folder) for _ in range(self._threads + 2)]
         self.read = self._readers[0].read
 
     def use_all(
-        self, names: Sequence[Name], kind: FileKind, use: Callable[[int, memoryview | None], bool]
+        self,
+        files: Sequence[tuple[Name, Pieces]],
+        kind: FileKind,
+        use: Callable[[int, memoryview | None], bool],
     ) -> None:
-        """Calls `use` with each index and payload, in order, until it returns False or raises."""
-        turns: list[SimpleQueue[bool]] = [SimpleQueue() for _ in self._readers]
+        """Calls `use` with each index and payload, in order, until it returns False or raises.
+
+        Pieces that were read and not used are zeroed: a NaN in a free cell would poison attention.
+        """
+        free = self._readers[::-1]
+        ready: dict[int, tuple[StateReader, memoryview | None]] = {}
         errors: list[Exception] = []
+        taken, used, end = 0, 0, len(files)
+        changed = Condition()
 
-        def work(side: int) -> None:
+        def read_one() -> None:
+            nonlocal taken, used, end
+            with changed:
+                changed.wait_for(lambda: free or taken >= end)
+                if taken >= end:
+                    return
+                reader, index, taken = free.pop(), taken, taken + 1
+            payload = reader.read(files[index][0], kind, files[index][1])
+            with changed:
+                ready[index] = reader, payload
+                while used < end and used in ready:
+                    reader, payload = ready.pop(used)
+                    if use(used, payload):
+                        free.append(reader)
+                        used += 1
+                    else:
+                        end = used
+                changed.notify_all()
+
+        def work() -> None:
+            nonlocal end
             try:
-                for index in range(side, len(names), 2):
-                    payload = self._readers[side].read(names[index], kind)
-                    if not (turns[side].get() and use(index, payload)):
-                        return
-                    turns[1 - side].put(True)
+                while taken < end:
+                    read_one()
             except Exception as error:
-                errors.append(error)
-            finally:
-                turns[1 - side].put(False)
+                with changed:
+                    errors.append(error)
+                    end = used
+                    changed.notify_all()
 
-        turns[0].put(True)
-        (helper := Thread(target=work, args=(1,))).start()
-        work(0)
-        helper.join()
+        helpers = [Thread(target=work) for _ in range(min(self._threads, len(files)) - 1)]
+        for helper in helpers:
+            helper.start()
+        work()
+        for helper in helpers:
+            helper.join()
+        for _, pieces in files[used:taken]:
+            for _, place in pieces:
+                place[:] = bytes(len(place))
         for error in errors:
             raise error
