@@ -13,6 +13,7 @@
 #include "kernels/program.h"
 #include "library.h"
 #include "model.h"
+#include "projector.h"
 #include "reply.h"
 #include "sampler.h"
 
@@ -34,13 +35,13 @@ py::bytes bytes_without_gil(Produce produce) {
     return blob;
 }
 
-template <void (Context::*load)(Bytes, int)>
-void load_without_gil(Context& context, const py::buffer& buffer, int tokens) {
+template <auto load, typename... Numbers>
+void load_without_gil(Context& context, const py::buffer& buffer, Numbers... numbers) {
     const py::buffer_info view = buffer.request();
     if (view.ndim != 1 || view.strides[0] != 1) throw py::type_error("expected contiguous bytes");
     py::gil_scoped_release release;
     (context.*load)({static_cast<const uint8_t*>(view.ptr), static_cast<size_t>(view.size)},
-                    tokens);
+                    numbers...);
 }
 
 void bind_model(py::module_& module) {
@@ -116,6 +117,12 @@ void bind_context(py::module_& module) {
         .def_property_readonly("rewinds_freely", &Context::rewinds_freely)
         .def("evaluate", &Context::evaluate, "tokens"_a, "outputs"_a, "interrupt"_a, WithoutGil())
         .def(
+            "evaluate_tile",
+            [](Context& context, std::string_view tile, const Interrupt& interrupt) {
+                return context.evaluate_tile(Tile(as_bytes(tile)), interrupt);
+            },
+            "tile"_a, "interrupt"_a, WithoutGil())
+        .def(
             "logits",
             [](const Context& context, int index) {
                 const auto row = context.logits(index);
@@ -155,13 +162,37 @@ void bind_context(py::module_& module) {
                 return pieces;
             },
             "begin"_a, "count"_a)
-        .def("load_segment", load_without_gil<&Context::load_segment>, "segment"_a, "count"_a)
+        .def("load_segment", load_without_gil<&Context::load_segment, int, int>, "segment"_a,
+             "count"_a, "tile_positions"_a = 0)
         .def("save_checkpoint",
              [](Context& context) {
                  return bytes_without_gil([&] { return context.save_checkpoint(); });
              })
-        .def("load_checkpoint", load_without_gil<&Context::load_checkpoint>, "checkpoint"_a,
+        .def("load_checkpoint", load_without_gil<&Context::load_checkpoint, int>, "checkpoint"_a,
              "length"_a);
+}
+
+void bind_projector(py::module_& module) {
+    py::classh<SlicedPicture>(module, "SlicedPicture")
+        .def_property_readonly("pieces", &SlicedPicture::pieces);
+    py::classh<Projector>(module, "Projector")
+        .def(py::init<std::shared_ptr<const Model>, const std::string&, int, int,
+                      Projector::Progress>(),
+             "model"_a, "file"_a, "threads"_a, "most_cells"_a, "progress"_a, WithoutGil())
+        .def(
+            "slice",
+            [](const Projector& projector, int width, int height, std::string_view rgb) {
+                return projector.slice(width, height, as_bytes(rgb));
+            },
+            "width"_a, "height"_a, "rgb"_a, WithoutGil())
+        .def(
+            "encode",
+            [](Projector& projector, const SlicedPicture& picture, size_t piece,
+               const Projector::Progress& progress) {
+                return bytes_without_gil(
+                    [&] { return projector.encode(picture, piece, progress); });
+            },
+            "picture"_a, "piece"_a, "progress"_a);
 }
 
 void bind_template(py::module_& module) {
@@ -261,11 +292,14 @@ PYBIND11_MODULE(_engine, module) {
     module.attr("MOST_OUTPUTS") = kMostOutputs;
     py::register_exception<EngineError>(module, "EngineError");
     py::register_exception<GrammarError>(module, "GrammarError");
-    py::classh<Interrupt>(module, "Interrupt").def(py::init()).def("set", [](Interrupt& interrupt) {
-        interrupt.raised = true;
-    });
+    py::classh<Interrupt>(module, "Interrupt")
+        .def(py::init())
+        .def_property_readonly("is_set",
+                               [](const Interrupt& interrupt) { return interrupt.raised.load(); })
+        .def("set", [](Interrupt& interrupt) { interrupt.raised = true; });
     bind_model(module);
     bind_context(module);
+    bind_projector(module);
     bind_template(module);
     bind_generation(module);
     bind_devices(module);

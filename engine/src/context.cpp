@@ -72,25 +72,69 @@ size_t Context::bytes_per_token() const {
 bool Context::evaluate(const Tokens& tokens, int outputs, const Interrupt& interrupt) {
     const int count = static_cast<int>(tokens.size());
     if (outputs > kMostOutputs) throw std::invalid_argument("too many outputs");
-    llama_batch_ext_clear(batch_.get());
-    for (int i = 0; i < count; ++i) {
-        const llama_pos position = length_ + i;
-        if (llama_batch_ext_add_token(batch_.get(), kLive, tokens[i]) != i) {
-            throw std::invalid_argument("too many tokens, or one outside the vocabulary");
+    const llama_pos start = position_of(length_);
+    const auto fill = [&] {
+        for (int i = 0; i < count; ++i) {
+            const llama_pos position = start + i;
+            if (llama_batch_ext_add_token(batch_.get(), kLive, tokens[i]) != i) {
+                throw std::invalid_argument("too many tokens, or one outside the vocabulary");
+            }
+            llama_batch_ext_set_pos(batch_.get(), i, &position);
+            if (i >= count - outputs) llama_batch_ext_set_output_logits(batch_.get(), i, true);
         }
-        llama_batch_ext_set_pos(batch_.get(), i, &position);
-        if (i >= count - outputs) llama_batch_ext_set_output_logits(batch_.get(), i, true);
-    }
+        return false;
+    };
+    if (!process(count, fill, interrupt)) return false;
+    if (head_) head_->observe(batch_begin_, tokens, llama_get_embeddings_nextn(get()));
+    return true;
+}
 
+bool Context::evaluate_tile(const Tile& tile, const Interrupt& interrupt) {
+    const Tile::Shape& shape = tile.shape;
+    if (shape.width != llama_model_n_embd_inp(model_->get())) {
+        throw std::invalid_argument("the tile is another model's");
+    }
+    if (shape.both_ways && shape.cells > batch()) {
+        params_.n_batch = params_.n_ubatch = shape.cells;
+        resize(capacity());
+    }
+    const llama_pos start = position_of(length_);
+    int cell = 0;
+    const auto fill = [&] {
+        for (int i = 0; i < batch() && cell < shape.cells; ++i, ++cell) {
+            const llama_embd row{tile.row(cell), 1, static_cast<size_t>(shape.width)};
+            if (llama_batch_ext_add_embd(batch_.get(), kLive, row) != i) fail("a tile was refused");
+            llama_batch_ext_set_pos(batch_.get(), i, tile.position(cell, start).data());
+        }
+        return cell < shape.cells;
+    };
+    const std::unique_ptr<llama_context, void (*)(llama_context*)> causal_again(
+        get(), [](llama_context* context) { llama_set_causal_attn(context, true); });
+    llama_set_causal_attn(get(), !shape.both_ways);
+    if (!process(shape.cells, fill, interrupt)) return false;
+    note_tile(batch_begin_, shape.cells, shape.positions);
+    if (head_) head_->observe(batch_begin_, {}, nullptr);
+    batch_begin_ = length_;
+    return true;
+}
+
+bool Context::process(int count, const std::function<bool()>& fill, const Interrupt& interrupt) {
     // Aborting leaves recurrent state half updated, so it takes a checkpoint to go back to.
     // A few tokens are over too soon to be worth one.
     const bool abortable = !snapshots_ && count > kMostOutputs;
     const std::string before = abortable && !rewinds_freely() ? save_checkpoint() : "";
-    if (abortable) llama_set_abort_callback(get(), is_raised, const_cast<Interrupt*>(&interrupt));
-    forget_logged_error();
-    const int status = llama_process(get(), LLAMA_PROCESS_TYPE_DECODE, batch_.get());
-    llama_synchronize(get());
-    if (abortable) llama_set_abort_callback(get(), nullptr, nullptr);
+    int status = 0;
+    for (bool more = true; more && status == 0;) {
+        llama_batch_ext_clear(batch_.get());
+        more = fill();
+        if (abortable) {
+            llama_set_abort_callback(get(), is_raised, const_cast<Interrupt*>(&interrupt));
+        }
+        forget_logged_error();
+        status = llama_process(get(), LLAMA_PROCESS_TYPE_DECODE, batch_.get());
+        llama_synchronize(get());
+        if (abortable) llama_set_abort_callback(get(), nullptr, nullptr);
+    }
 
     constexpr int kAborted = 2;
     if (status == kAborted) {
@@ -102,9 +146,23 @@ bool Context::evaluate(const Tokens& tokens, int outputs, const Interrupt& inter
         return false;
     }
     if (status != 0) fail("evaluation failed: " + logged_error());
-    if (head_) head_->observe(length_, tokens, llama_get_embeddings_nextn(get()));
     batch_begin_ = std::exchange(length_, length_ + count);
     return true;
+}
+
+llama_pos Context::position_of(int cell) const {
+    const auto later = lags_.upper_bound(cell);
+    return cell - (later == lags_.begin() ? 0 : std::prev(later)->second);
+}
+
+void Context::note_tile(int begin, int cells, int positions) {
+    const llama_pos next = position_of(begin) + positions;
+    lags_[begin + cells] = begin + cells - next;
+}
+
+void Context::set_length(int length) {
+    length_ = length;
+    lags_.erase(lags_.upper_bound(length), lags_.end());
 }
 
 std::span<const float> Context::logits(int index) const {
@@ -115,7 +173,7 @@ std::span<const float> Context::logits(int index) const {
 
 void Context::clear() {
     llama_memory_clear(memory(), /*data=*/snapshots_);
-    length_ = 0;
+    set_length(0);
 }
 
 void Context::truncate(int length) {
@@ -123,8 +181,8 @@ void Context::truncate(int length) {
     // A sliding window would report success here, with the cells that it needs gone.
     const bool reaches = rewinds_freely() || (takes_back() && length >= batch_begin_);
     if (!reaches || length > length_) throw std::logic_error("cannot rewind to there");
-    llama_memory_seq_rm(memory(), kLive, length, -1);
-    length_ = length;
+    llama_memory_seq_rm(memory(), kLive, position_of(length), -1);
+    set_length(length);
 }
 
 void Context::resize(int capacity) {
@@ -135,6 +193,7 @@ void Context::resize(int capacity) {
     try {
         allocate(capacity);
     } catch (const EngineError&) {
+        lags_.clear();
         allocate(previous);
         throw;
     }
@@ -146,7 +205,7 @@ void Context::resize(int capacity) {
 std::string Context::save_segment(int begin, int end) {
     if (begin < 0 || begin >= end || end > length_) throw std::out_of_range("no such tokens");
     if (snapshots_) return {};
-    llama_memory_seq_cp(memory(), kLive, kScratch, begin, end);
+    llama_memory_seq_cp(memory(), kLive, kScratch, position_of(begin), position_of(end));
     const size_t tail = llama_state_seq_get_size_ext(get(), kScratch, kPartial) - kBlobHeader;
     std::string blob = read_state(kScratch, kWhole);
     llama_memory_seq_rm(memory(), kScratch, -1, -1);
@@ -164,7 +223,7 @@ std::vector<Piece> Context::landing(int begin, int count) const {
     return snapshots_ ? std::vector<Piece>{} : landing_.pieces(begin, count);
 }
 
-void Context::load_segment(Bytes segment, int count) {
+void Context::load_segment(Bytes segment, int count, int tile_positions) {
     if (!snapshots_ && model_->declares_head()) {
         uint64_t size = 0;
         if (segment.size() < sizeof size) fail(kMisfit);
@@ -180,6 +239,7 @@ void Context::load_segment(Bytes segment, int count) {
                                 : append_segment(get(), segment);
         if (!worked) fail(kMisfit);
     }
+    if (tile_positions) note_tile(length_, count, tile_positions);
     batch_begin_ = length_ += count;
     if (rewinds_freely()) require_length();
 }
@@ -191,10 +251,10 @@ std::string Context::save_checkpoint() { return read_state(kLive, checkpoint_fla
 void Context::load_checkpoint(Bytes checkpoint, int length) {
     if (length > length_) throw std::logic_error("a checkpoint needs its segments first");
     write_state(checkpoint, kLive, checkpoint_flags());
-    if (!snapshots_ && !llama_memory_seq_rm(memory(), kLive, length, -1)) {
+    if (!snapshots_ && !llama_memory_seq_rm(memory(), kLive, position_of(length), -1)) {
         fail("the checkpoint belongs to a later token");
     }
-    length_ = batch_begin_ = length;
+    set_length(batch_begin_ = length);
     require_length();
 }
 
@@ -209,7 +269,9 @@ void Context::write_state(Bytes state, llama_seq_id sequence, llama_state_seq_fl
 }
 
 void Context::require_length() {
-    if (llama_memory_seq_pos_max(memory(), kLive) != length_ - 1) {
+    // Under M-RoPE, the cells of a tile all have its first position.
+    const llama_pos missing = position_of(length_) - 1 - llama_memory_seq_pos_max(memory(), kLive);
+    if (missing < 0 || (missing > 0 && !lags_.contains(length_))) {
         fail("the saved state belongs to other positions");
     }
 }
@@ -217,7 +279,7 @@ void Context::require_length() {
 void Context::fail(const std::string& what) {
     // The data goes too: a NaN left in a masked cell would still poison attention.
     llama_memory_clear(memory(), /*data=*/true);
-    length_ = 0;
+    set_length(0);
     throw EngineError(what);
 }
 

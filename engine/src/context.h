@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+#include <map>
 #include <memory>
 #include <span>
 #include <string>
@@ -11,10 +13,12 @@
 #include "library.h"
 #include "model.h"
 #include "sequence.h"
+#include "tile.h"
 
 namespace samovar {
 
 // One sequence of evaluated tokens, and the means to move its state in and out as bytes.
+// Lengths count cells: one for a token, and many for a tile, which no length may fall inside.
 // For one thread at a time. After any EngineError the sequence is empty.
 class Context {
   public:
@@ -40,6 +44,8 @@ class Context {
     // Appends at most batch() tokens, with logits for the last `outputs` of them. False if
     // interrupted, and then nothing has changed.
     bool evaluate(const Tokens& tokens, int outputs, const Interrupt& interrupt);
+    // Appends a whole tile, in the same way.
+    bool evaluate_tile(const Tile& tile, const Interrupt& interrupt);
     // By a token's place in the last batch; -1 is its end.
     std::span<const float> logits(int index) const;
 
@@ -55,7 +61,8 @@ class Context {
     std::vector<Piece> landing(int begin, int count) const;
     // Appends `count` tokens, from a whole segment or from what its landing() left over. Unless
     // rewinds_freely(), a checkpoint must follow the last segment.
-    void load_segment(Bytes segment, int count);
+    // A tile is a segment of its own, and comes with the number of its positions.
+    void load_segment(Bytes segment, int count, int tile_positions);
     // The part of the state that segments do not hold, as it is now.
     std::string save_checkpoint();
     // Goes back to when the sequence had `length` tokens.
@@ -63,6 +70,11 @@ class Context {
 
   private:
     void allocate(int capacity);
+    // Runs the batches that `fill` makes, until it returns false, and appends `count` cells.
+    bool process(int count, const std::function<bool()>& fill, const Interrupt& interrupt);
+    llama_pos position_of(int cell) const;
+    void note_tile(int begin, int cells, int positions);
+    void set_length(int length);
     llama_memory_t memory() const { return llama_get_memory(get()); }
     llama_state_seq_flags checkpoint_flags() const;
     std::string read_state(llama_seq_id sequence, llama_state_seq_flags flags);
@@ -77,7 +89,8 @@ class Context {
     std::unique_ptr<MultiTokenHead> head_;
     Landing landing_;
     int length_ = 0;
-    int batch_begin_ = 0;  // where the last batch began, if nothing was loaded since
+    int batch_begin_ = 0;      // where the last batch began, if nothing was loaded since
+    std::map<int, int> lags_;  // by the end of each tile: how far positions are behind cells there
     bool snapshots_;
     std::string empty_tail_;  // how a blob ends when the part that cannot rewind is empty
 };

@@ -153,6 +153,11 @@ std::unique_ptr<kernels::Offer> Model::offer_kernels(
         isa_, &verdicts_, {devices_.begin(), devices_.end() - 1}, std::move(before_claim)});
 }
 
+std::unique_ptr<kernels::Offer> Model::offer_kernels_alone(int threads) const {
+    if (!isa_) return nullptr;
+    return std::make_unique<kernels::Offer>(kernels::Terms{isa_, &verdicts_, {}, {}, threads});
+}
+
 llama_context_ptr Model::new_context(const llama_context_params& params) const {
     const auto offer = offer_kernels();
     return llama_context_ptr(llama_init_from_model(get(), params));

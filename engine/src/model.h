@@ -62,6 +62,11 @@ class Model {
     // Null if it cannot be made. It computes with our kernels if the model was loaded for them.
     llama_context_ptr new_context(const llama_context_params& params) const;
 
+    // For work that stays on the CPU wherever the model is. Null if ours are not used.
+    std::unique_ptr<kernels::Offer> offer_kernels_alone(int threads) const;
+    // Null if no layer is on a device.
+    ggml_backend_dev_t first_device() const { return layers_on_devices_ ? devices_[0] : nullptr; }
+
     llama_model* get() const { return model_.get(); }
     const llama_vocab* vocab() const { return llama_model_get_vocab(get()); }
 

@@ -3,6 +3,7 @@
 
 #include <span>
 #include <string>
+#include <string_view>
 #include <typeinfo>
 
 #include "llama.h"
@@ -17,7 +18,7 @@ constexpr size_t kBlobHeader = 8;     // what llama.cpp puts before the memory's
 constexpr llama_state_seq_flags kWhole = LLAMA_STATE_SEQ_FLAGS_NONE;
 constexpr llama_state_seq_flags kPartial = LLAMA_STATE_SEQ_FLAGS_PARTIAL_ONLY;
 
-inline Bytes as_bytes(const std::string& blob) {
+inline Bytes as_bytes(std::string_view blob) {
     return {reinterpret_cast<const uint8_t*>(blob.data()), blob.size()};
 }
 

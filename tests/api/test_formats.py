@@ -177,9 +177,9 @@ def test_codexs_custom_tools_and_namespaces_are_functions_to_the_model():
 @pytest.mark.parametrize(
     ("dialect", "history", "fields", "words"),
     [
-        (Chat, [user([{"type": "image_url", "image_url": {"url": "a.png"}}])], {}, "pictures"),
-        (Responses, [user([{"type": "input_image", "image_url": "a.png"}])], {}, "pictures"),
-        (Messages, [user([{"type": "image", "source": {"type": "url"}}])], {}, "pictures"),
+        (Chat, [user([{"type": "image_url", "image_url": {"url": "a.png"}}])], {}, "inline"),
+        (Responses, [user([{"type": "input_image", "image_url": "a.png"}])], {}, "inline"),
+        (Messages, [user([{"type": "image", "source": {"type": "url"}}])], {}, "inline"),
         (Messages, [user([{"type": "document", "source": {"type": "url"}}])], {}, "plain text"),
         (Responses, [user([{"type": "input_file", "file_url": "a.pdf"}])], {}, "input_file"),
         (Chat, [], {}, "no message"),

@@ -42,7 +42,7 @@ def serving(claims=8 << 30, allocates=1 << 40):
 def _serve(address, claims, allocates):
     from samovar import _engine
 
-    rpc = ctypes.CDLL(str(next(Path(_engine.__file__).parent.glob("backends/*ggml-rpc*"))))
+    rpc = ctypes.CDLL(str(next(Path(_engine.__file__).parent.glob("backends/**/*ggml-rpc*"))))
     ggml = ctypes.CDLL(_engine.__file__)
     ggml.ggml_backend_dev_by_name.restype = ggml.ggml_backend_cpu_buffer_type.restype = c_void_p
     cpu = c_void_p(ggml.ggml_backend_dev_by_name(b"CPU"))

@@ -34,10 +34,9 @@ TRIMMING = (
 )
 
 
-def spec_of(path, **settings):
-    return ModelSpec(
-        path.stem, (str(path),), ModelSettings(**{"threads": 1, "devices": ("CPU",), **settings})
-    )
+def spec_of(path, projector=None, **settings):
+    settings = ModelSettings(**{"threads": 1, "devices": ("CPU",), **settings})
+    return ModelSpec(path.stem, (str(path),), settings, projector=projector and str(projector))
 
 
 def recomputed(loaded, tokens, model=None):
@@ -138,7 +137,7 @@ class Talk:
 
     def prepare(self, draft="", attachments=(), **options):
         message = question(draft, attachments)
-        job = PrepareJob(self.engine.spec, self.conversation(), message if draft else None)
+        job = PrepareJob(self.engine.spec, self.conversation(), message if message.parts else None)
         self.engine.run(job, **options)
 
     def title(self):

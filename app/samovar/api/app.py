@@ -24,7 +24,9 @@ from samovar.api.formats.writing import ReadRequest, Writer
 from samovar.api.history import Served
 from samovar.api.limits import LARGEST_BODY, MOST_REQUESTS, MOST_REQUESTS_OF_A_PROGRAM
 from samovar.api.listing import listed_model, model_entries, no_such_model
+from samovar.api.pictures import with_clean_pictures
 from samovar.api.refusals import ApiError, Cause, as_api_error, quoted
+from samovar.documents.reading import PictureReader
 from samovar.paths import Home
 from samovar.runtime.requests import Complete, CountPrompt
 from samovar.text import one_line
@@ -89,6 +91,7 @@ class App:
         self._on_served = on_served
         self._admitted: Counter[str] = Counter()  # by program
         self._exchanges: set[Exchange] = set()
+        self._pictures = PictureReader()
         self._is_closing = False
         self._router = Router(
             [
@@ -119,6 +122,7 @@ class App:
         self._is_closing = True
         for exchange in self._exchanges:
             exchange.stop()
+        self._pictures.close()
 
     def _models(self, request: Request) -> Response:
         entries = model_entries(self._home)
@@ -170,9 +174,10 @@ class App:
         writer = _FORMATS[route](body)
         asked = writer.asked
         model = listed_model(self._home, asked.model)
+        said = with_clean_pictures(asked.messages, self._pictures)
         if route == _COUNTING:
-            return writer, CountPrompt(model, asked.setup, asked.messages)
-        return writer, Complete(model, asked.setup, asked.messages, f"{program} {asked.user}")
+            return writer, CountPrompt(model, asked.setup, said)
+        return writer, Complete(model, asked.setup, said, f"{program} {asked.user}")
 
     @contextmanager
     def _place_in_queue(self, program: str) -> Iterator[None]:

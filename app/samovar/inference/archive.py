@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from samovar import _engine
+from samovar.inference.cells import run_end, whole
 from samovar.inference.live import LiveState
 from samovar.state.files import FileKind, ParallelReader, path_of
 from samovar.state.index import StateError
@@ -54,10 +55,15 @@ class Archive:
     def save(self, owner: str, end: int, cuts: Collection[int]) -> None:
         """Put live tokens [0, end) on disk for `owner`, writing only what is not there yet.
 
-        Segments end at `cuts`, and the checkpoints that memory has for those go along.
+        Segments end at `cuts`, and the checkpoints that memory has for those go along. A tile is a
+        segment of its own.
         """
-        tokens = self.live.tokens[:end]
-        stops = sorted({*(cut for cut in cuts if 0 < cut < end), end})
+        tokens = self.live.tokens[: whole(self.live.tokens, end)]
+        after_pictures = [
+            p for p in self.live.checkpoints if p <= len(tokens) and tokens[p - 1] < 0
+        ]
+        cuts = [*cuts, *after_pictures]
+        stops = sorted({whole(tokens, min(cut, len(tokens))) for cut in (*cuts, end) if cut > 0})
         chain: Chain = ()
         for known in self._reusable_chain(tokens, stops):
             if not self._is_sound(known.name, FileKind.SEGMENT):
@@ -67,13 +73,15 @@ class Archive:
             self.store.claim(owner, chain)
         for stop in stops:
             while (begin := chain[-1].end if chain else 0) < stop:
-                segment = self._write_segment(owner, chain, min(begin + SEGMENT_TOKENS, stop))
+                until = run_end(tokens, begin, min(begin + SEGMENT_TOKENS, stop))
+                segment = self._write_segment(owner, chain, until)
                 chain = self._with_checkpoint(owner, (*chain, segment), stops)
-        if not self._plain:
-            self.store.thin_checkpoints(owner, chain)
+        if chain and not self._plain:  # those after pictures all stay
+            self.store.thin_checkpoints(owner, tuple(s for s in chain if tokens[s.end - 1] >= 0))
 
     def _longest_resumable(self, wanted: Sequence[int]) -> Chain:
         chains = self.store.chains(self._root, wanted)
+        chains = [c for c in chains if whole(wanted, c[-1].matched) == c[-1].matched]
         if not self._plain:
             chains = [c for c in chains if c[-1].has_checkpoint and c[-1].matched == c[-1].end]
         return max(chains, key=lambda chain: (chain[-1].matched, -chain[-1].end), default=())

@@ -17,6 +17,7 @@ class Control:
         self._cancellations: list[Cancel] = []
         self.give_up_loading = False
         self.abort = _engine.Interrupt()
+        self.abort_picture = _engine.Interrupt()  # one tile can be a minute's work
         self._shown: Progress | None = None
 
     def loading(self, done: float, stage: Stage = Stage.LOADING) -> bool:
@@ -47,3 +48,5 @@ class Control:
         self.give_up_loading = not how.keep_loading
         if not how.keep_batch:
             self.abort.set()
+        if not how.keep_picture:
+            self.abort_picture.set()

@@ -11,6 +11,7 @@ class Stage(Enum):
     LOADING = auto()  # the model, in thousandths
     CHECKING = auto()  # a model's file, the first time that it is seen; in thousandths
     READING = auto()  # a prompt, in tokens
+    LOOKING = auto()  # the same, until its last picture has been read
 
 
 @dataclass(frozen=True)

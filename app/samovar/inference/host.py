@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from samovar import _engine
+from samovar.conversation.parts import Image
 from samovar.devices.failures import DeviceFailure
 from samovar.errors import RequestError, SamovarError
 from samovar.inference.control import Control, LoadingAbandonedError
@@ -26,6 +27,14 @@ from samovar.inference.replying import ReplyWriter, measure
 from samovar.models.spec import ModelSpec
 
 
+def _owner_and_pictures(job: Job) -> tuple[str | None, list[Image]]:
+    if isinstance(job, CountJob):
+        return None, []
+    unsent = [job.unsent] if isinstance(job, PrepareJob) and job.unsent else []
+    messages = [*job.conversation.messages, *unsent]
+    return job.conversation.owner, [picture for each in messages for picture in each.all(Image)]
+
+
 class Host:
     def __init__(self, state_folder: Path) -> None:
         self._state_folder = state_folder
@@ -37,6 +46,8 @@ class Host:
         try:
             loaded = self._load(job.model, control)
             value: object = None
+            if loaded.vision:
+                loaded.vision.begin(control, *_owner_and_pictures(job))
             match job:
                 case ReplyJob():
                     value = ReplyWriter(loaded, job, control).write()
@@ -48,6 +59,8 @@ class Host:
                     value = loaded.prompter.count(job.text)
                 case MeasureJob():
                     value = measure(loaded, job.conversation)
+            if loaded.vision:
+                loaded.vision.end(may_unload=isinstance(job, ReplyJob))
         except _engine.GrammarError as error:
             return Refused(RequestError(f"The reply cannot be held to the schema: {error}."))
         except LoadingAbandonedError:

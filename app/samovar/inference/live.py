@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from samovar import _engine
+from samovar.inference.cells import positions_in, whole
 from samovar.models.memory.growth import CHECKPOINTS_IN_MEMORY, HEADROOM, grown
 from samovar.state.names import common_length
 
@@ -23,7 +24,7 @@ class LiveState:
 
     def reusable(self, wanted: Sequence[int]) -> int:
         """The longest prefix of `wanted` that `rewind` can reach."""
-        shared = common_length(self.tokens, wanted)
+        shared = whole(wanted, common_length(self.tokens, wanted))
         if self.context.rewinds_freely or shared == len(self.tokens):
             return shared
         return max((position for position in self.checkpoints if position <= shared), default=0)
@@ -78,6 +79,11 @@ class LiveState:
         with self._in_step(tokens):
             return self.context.evaluate(tokens, outputs, abort)
 
+    def evaluate_tile(self, cells: Sequence[int], tile: bytes, abort: _engine.Interrupt) -> bool:
+        """There must be room for it."""
+        with self._in_step(cells):
+            return self.context.evaluate_tile(tile, abort)
+
     def take_checkpoint(self) -> None:
         position = len(self.tokens)
         if position and not self.context.rewinds_freely and position not in self.checkpoints:
@@ -89,7 +95,7 @@ class LiveState:
     def load_segment(self, payload: memoryview, tokens: Sequence[int], count: int) -> None:
         """Append a segment of `count` tokens, and keep the first of them, which are `tokens`."""
         with self._in_step(tokens):
-            self.context.load_segment(payload, count)
+            self.context.load_segment(payload, count, positions_in(tokens) if tokens[0] < 0 else 0)
             if len(tokens) < count:
                 self.context.truncate(len(self.tokens) + len(tokens))
 

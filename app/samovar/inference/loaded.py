@@ -16,11 +16,13 @@ from samovar.inference.fitting import Fitter
 from samovar.inference.memory import memory_limit
 from samovar.inference.placing import DevicePlan
 from samovar.inference.prompts import Prompter
-from samovar.inference.protocol import ModelNotice
+from samovar.inference.protocol import Conversation, ModelNotice
+from samovar.inference.reading import PromptReader
 from samovar.inference.recall import Recall
 from samovar.inference.speculation.guessers import DraftGuesser
 from samovar.inference.speculation.setup import load_draft, new_speculator
 from samovar.inference.speculation.speculator import Speculator
+from samovar.inference.vision import Vision
 from samovar.inference.weights import load_weights, open_state
 from samovar.models.memory.pools import pools_of
 from samovar.models.spec import ModelSpec
@@ -40,7 +42,7 @@ class LoadedModel:
         settings = spec.settings
         self._pools = pools_of(plan.devices, settings)
         try:
-            self._stamps = [stamp_of(path) for path in spec.files]
+            self._stamps = self._stamps_now()
             self.model = load_weights(
                 spec, plan.placement, state_folder, control, head=settings.speculation
             )
@@ -64,6 +66,10 @@ class LoadedModel:
         if not template:
             raise ModelError(f"{spec.path} has no chat template.")
         self.prompter = Prompter(self.model, template)
+        self.vision: Vision | None = None
+        if spec.projector:
+            self.vision = Vision(self.model, spec, self.archive.store, self.prompter.vocabulary)
+            self.prompter.see = self.vision.tokens
         self._fitters: list[Fitter] = []
         self.device, self.device_details = plan.label(self.model), plan.details(self.model)
 
@@ -93,15 +99,21 @@ class LoadedModel:
         self._fitters = [fitter, *(each for each in self._fitters[:3] if each is not fitter)]
         return fitter
 
+    def reader(self, fitter: Fitter, conversation: Conversation, control: Control) -> PromptReader:
+        return PromptReader(self.archive, fitter.system, conversation, control, self.vision)
+
     def recall(self, setup: ReplySetup) -> Recall:
         return Recall(self.archive.store, self.prompter.vocabulary, setup)
 
     def is_current(self) -> bool:
         """False once a file has been replaced."""
         try:
-            return self._stamps == [stamp_of(path) for path in self.spec.files]
+            return self._stamps == self._stamps_now()
         except OSError:
             return False
+
+    def _stamps_now(self) -> list[str]:
+        return [stamp_of(path) for path in (*self.spec.files, self.spec.projector) if path]
 
     def limit(self) -> Limit:
         contexts = [self.live.context, *([self.draft.live.context] if self.draft else [])]

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from samovar import _engine
 from samovar.conversation.messages import Message, Role
-from samovar.conversation.parts import Document, ToolCall, ToolResult, parts_of
+from samovar.conversation.parts import Document, Image, Part, Text, ToolCall, ToolResult, parts_of
 from samovar.conversation.setup import ReplySetup, Tool
 from samovar.inference.markers import Markers
 from samovar.inference.template import Template, Turn
@@ -23,15 +23,38 @@ class Page(NamedTuple):
     breaks: list[int]  # inside each marker that is only text, where no token may cross
     anchors: dict[int, int]  # by the index of a message: where its text starts
     call_anchors: dict[int, int]  # the same for the name in its first call
+    pictures: list[tuple[int, Image]]  # each with its position; it takes no characters
     rendering: _engine.Rendering  # with the grammar and the parser for the reply
 
 
-def content_of(message: Message) -> str:
-    # Documents go first, so that typing a question after them leaves their state valid.
-    documents = (
-        f'<document name="{a.name}">\n{a.text}\n</document>' for a in message.all(Document)
-    )
-    return "\n\n".join([*documents, message.text] if message.text else documents)
+def _content_of(messages: Sequence[Message], sees: bool) -> tuple[Text | Image, ...]:
+    """Attachments come first in a chat, so that typing after them leaves their state valid."""
+    content: list[Text | Image] = []
+    for message in messages:
+        for part in message.parts:
+            if isinstance(part, Image) and sees and message.role is Role.USER:
+                content.append(part)
+            elif not (text := _words_for(part)):
+                continue
+            elif content and isinstance(content[-1], Text):
+                content[-1] = Text(f"{content[-1].text}\n\n{text}")
+            else:
+                content.append(Text(text))
+    return tuple(content)
+
+
+def _words_for(part: Part) -> str:
+    if isinstance(part, Document):
+        return f'<document name="{part.name}">\n{part.text}\n</document>'
+    if isinstance(part, Image):
+        return f"[A picture that you cannot see: {part.name}]"
+    return part.text if isinstance(part, Text) else ""
+
+
+def spelled(message: Message, picture: str) -> str:
+    """The text of an alternating message, with a character in place of each picture."""
+    said = (part for part in message.parts if isinstance(part, Text | Image))
+    return "".join(part.text if isinstance(part, Text) else picture for part in said)
 
 
 def texts_of(setup: ReplySetup, messages: Sequence[Message]) -> Iterator[str]:
@@ -54,7 +77,7 @@ def plain_json(text: str, sort_keys: bool = False) -> str:
     return storable(json.dumps(value, ensure_ascii=False, sort_keys=sort_keys))
 
 
-def alternating(messages: Sequence[Message]) -> list[Message]:
+def alternating(messages: Sequence[Message], sees: bool = True) -> list[Message]:
     """Templates insist on turns that alternate, which an unanswered question would break."""
     merged: list[Message] = []
     for message in messages:
@@ -63,13 +86,14 @@ def alternating(messages: Sequence[Message]) -> list[Message]:
         joined = [message]
         if merged and merged[-1].role is message.role:
             joined.insert(0, merged.pop())
-        text = "\n\n".join(filter(None, map(content_of, joined)))
-        if len(joined) > 1 or text != message.text:
-            uses = (
-                p for each in joined for p in each.parts if isinstance(p, ToolCall | ToolResult)
-            )
-            reasoning = message.reasoning or joined[0].reasoning
-            message = Message(message.role, parts_of(text, reasoning, uses))
+        content = _content_of(joined, sees)
+        if len(joined) > 1 or content != tuple(
+            p for p in message.parts if isinstance(p, Text | Image)
+        ):
+            results = (p for each in joined for p in each.all(ToolResult))
+            calls = (p for each in joined for p in each.all(ToolCall))
+            thought = parts_of("", message.reasoning or joined[0].reasoning)
+            message = Message(message.role, (*results, *thought, *content, *calls))
         merged.append(message)
     return merged
 
@@ -89,13 +113,14 @@ def render_page(
         [*texts_of(replace(setup, tools=tuple(tools)), messages), *arguments.values()]
     )
     unused = (chr(code) for code in itertools.count(_PRIVATE_USE))
-    split, anchor = itertools.islice((c for c in unused if c not in everything), 2)
+    split, anchor, picture = itertools.islice((c for c in unused if c not in everything), 3)
 
     def inert(text: str) -> str:
         return markers.break_up(text, split)
 
     turns = [Turn("system", inert(setup.system))] if setup.system else []
     calling = set()
+    pictures: list[Image] = []
     for index, message in enumerate(messages):
         for result in (results := message.all(ToolResult)):
             turns.append(
@@ -105,9 +130,12 @@ def render_page(
         if calls and anchor_calls:
             calling.add(index)
             calls[0] = (calls[0][0], f"{anchor}-{index}{anchor}{calls[0][1]}", calls[0][2])
-        core = message.text.lstrip()
-        space = message.text.removesuffix(core)
+        core = (said := spelled(message, picture)).lstrip()
+        space = said.removesuffix(core)
         text = f"{space}{anchor}{index}{anchor}{inert(core)}" if core else space
+        for each in message.all(Image):
+            text = text.replace(picture, f"{anchor}+{len(pictures)}{anchor}", 1)
+            pictures.append(each)
         if text or not results:
             turns.append(Turn(message.role.value, text, inert(message.reasoning), calls))
     listed = tuple(Tool(*map(inert, vars(tool).values())) for tool in tools)
@@ -119,11 +147,15 @@ def render_page(
     if allowed != listed:
         rendering = template.render(turns, ending, replace(setup, tools=allowed))
 
-    page, pieces, position = Page("", [], {}, {}, rendering), [], 0
-    for match in re.finditer(f"([^{split}{anchor}]+)|{anchor}(-?)(\\d+){anchor}|{split}", marked):
+    page, pieces, position = Page("", [], {}, {}, [], rendering), [], 0
+    for match in re.finditer(
+        f"([^{split}{anchor}]+)|{anchor}([-+]?)(\\d+){anchor}|{split}", marked
+    ):
         if match[1]:
             pieces.append(match[1])
             position += len(match[1])
+        elif match[2] == "+":
+            page.pictures.append((position, pictures[int(match[3])]))
         elif match[2]:
             page.call_anchors.setdefault(int(match[3]), position)  # a result may repeat the name
         elif match[3]:

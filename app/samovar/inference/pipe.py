@@ -12,8 +12,9 @@ def _lasting(message: object) -> list[object]:
     """The large things in a job that the next is likely to have too."""
     if not isinstance(message, PrepareJob):
         return []
-    documents = message.unsent.all(Document) if message.unsent else ()
-    return [message.conversation, *(document.text for document in documents)]
+    attachments = message.unsent.attachments if message.unsent else ()
+    contents = (each.text if isinstance(each, Document) else each.data for each in attachments)
+    return [message.conversation, *contents]
 
 
 class _Pickler(pickle.Pickler):

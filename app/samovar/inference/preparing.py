@@ -32,7 +32,7 @@ def _settle_foreign(loaded: LoadedModel, conversation: Conversation, control: Co
     fitter, held = loaded.fitter(conversation.setup, messages), loaded.live.tokens
     settled = fitter.awaiting(Cut()).settled
     if common_length(held, settled) < len(held) and len(settled) < loaded.limit().tokens:
-        PromptReader(loaded.archive, fitter.system, conversation, control).settle(settled, settled)
+        loaded.reader(fitter, conversation, control).settle(settled, settled)
 
 
 def prepare(loaded: LoadedModel, job: PrepareJob, control: Control) -> None:
@@ -43,7 +43,7 @@ def prepare(loaded: LoadedModel, job: PrepareJob, control: Control) -> None:
     conversation, limit = job.conversation, loaded.limit()
     fitter = loaded.fitter(conversation.setup, conversation.messages)
     settled = fitter.settle(limit)
-    reader = PromptReader(loaded.archive, fitter.system, conversation, control)
+    reader = loaded.reader(fitter, conversation, control)
     prompt, use = None, ContextUse(len(settled), limit.tokens)
     if job.unsent:
         try:
@@ -80,7 +80,7 @@ def make_title(loaded: LoadedModel, conversation: Conversation, control: Control
     on_a_branch = common_length(prompt.tokens, settled) == len(settled)
     if not on_a_branch or len(prompt.tokens) + TITLE_TOKENS > limit.tokens:
         return None
-    reader = PromptReader(loaded.archive, fitter.system, conversation, control)
+    reader = loaded.reader(fitter, conversation, control)
     reader.read(prompt.tokens, [len(settled)], durable=0, for_reply=True)
     sampler, reply = start_reply(loaded, prompt, Sampling(temperature=0.0, stop=("\n", '"', "”")))
     echo = reply.read(True)[0]

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import xxhash
@@ -10,10 +10,10 @@ import xxhash
 from samovar import _engine
 from samovar._engine import Ending
 from samovar.conversation.messages import Message, Role, answer, question
-from samovar.conversation.parts import ToolCall
+from samovar.conversation.parts import Image, ToolCall
 from samovar.conversation.setup import ReplySetup, Sampling
 from samovar.inference.markers import Markers
-from samovar.inference.pages import Page, alternating, render_page
+from samovar.inference.pages import Page, alternating, render_page, spelled
 from samovar.inference.sampled import Span, span_of, span_of_calls
 from samovar.inference.template import Template
 from samovar.state.names import common_length, unpack
@@ -46,6 +46,7 @@ class Prompter:
         adds_space = model.spell(model.tokenize("a"))[0] != "a"
         self._guard = "\ufdd0" if adds_space else ""
         self._guard_length = len(model.tokenize(self._guard))
+        self.see: Callable[[Image], list[int]] | None = None  # a picture's tokens, if it can
         self._turn_sizes: dict[int, int] = {}
         self._blanks: dict[ReplySetup, Prompt] = {}
         self.end_of_turn = self._find_end_of_turn()
@@ -79,15 +80,17 @@ class Prompter:
         """For answering the last message or, if that is a reply, for going on with it."""
         if messages[-1].role is Role.ASSISTANT:
             return self._open_reply(setup, messages)
-        page = self._render(setup, turns := alternating(messages), Ending.NEW_REPLY)
+        page = self._render(setup, turns := alternating(messages, bool(self.see)), Ending.NEW_REPLY)
         tokens = self._tokenize(page.text, self._spans(setup, turns, page))
         opening = max(1, self.count(page.rendering.generation_prompt))
         prompt = Prompt(tokens, max(0, len(tokens) - opening), page.rendering, begun=[])
         if messages[-1] is not PLACEHOLDER or len(turns) - 1 not in page.anchors:
             return prompt
-        end = page.anchors[len(turns) - 1] + len(turns[-1].text.lstrip()) - len(PLACEHOLDER.text)
+        asked = len(spelled(turns[-1], "x").lstrip()) - len(turns[-1].all(Image))
+        end = page.anchors[len(turns) - 1] + asked - len(PLACEHOLDER.text)
         # The last tokens before a question may merge with its first characters.
-        tail, tokenize = page.text[:end][-32:], self._model.tokenize
+        start = max([0, end - 32, *(at for at, _ in page.pictures if at <= end)])
+        tail, tokenize = page.text[start:end], self._model.tokenize
         stable = min(common_length(tokenize(tail), tokenize(tail + c)) for c in "A\n")
         unsettled = len(tokenize(tail + page.text[end:])) - stable
         return replace(prompt, before_question=len(tokens) - unsettled)
@@ -103,7 +106,9 @@ class Prompter:
             reading = _engine.Reply(self._model, asking.rendering, [], [], begun).read(True)
             if reading[:2] == (reply.text, reply.reasoning):
                 return replace(asking, tokens=asking.tokens + begun, begun=begun)
-        page = self._render(setup, turns := alternating(messages), Ending.OPEN_REPLY)
+        page = self._render(
+            setup, turns := alternating(messages, bool(self.see)), Ending.OPEN_REPLY
+        )
         tokens = self._tokenize(page.text, self._spans(setup, turns, page))
         shared = common_length(tokens, asking.tokens)
         return Prompt(tokens, min(asking.before_reply, shared), page.rendering, begun=None)
@@ -128,6 +133,7 @@ class Prompter:
     def _spans(self, setup: ReplySetup, messages: Sequence[Message], page: Page) -> list[Span]:
         """In order. An empty one keeps the tokenizer from joining across it."""
         spans = [Span(position, position, []) for position in page.breaks]
+        spans += [Span(at, at, self.see(picture)) for at, picture in page.pictures if self.see]
         for index, reply in enumerate(messages):
             tokens, span = self._sampled(reply), None
             if tokens and index in page.call_anchors:
@@ -136,7 +142,7 @@ class Prompter:
             if tokens and not span and index in page.anchors:
                 span = span_of(self._model, reply, tokens, page.text, page.anchors[index])
             spans += [span] if span else []
-        return sorted(spans)
+        return sorted(spans, key=lambda span: (span.begin, span.end))
 
     def _sampled(self, message: Message) -> list[int]:
         if message.sampled and message.sampled.vocabulary == self.vocabulary:

@@ -71,6 +71,7 @@ class Cancel:
 
     keep_loading: bool = False  # the next job wants the same model
     keep_batch: bool = False  # the next job wants the same tokens
+    keep_picture: bool = False  # the next job wants the same pictures
 
 
 @dataclass(frozen=True)

@@ -1,13 +1,15 @@
 """Getting a run of tokens into memory: reuse what memory or disk has, and evaluate the rest."""
 
 import time
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 
 from samovar.inference.archive import SEGMENT_TOKENS, Archive
+from samovar.inference.cells import run_end, whole
 from samovar.inference.control import Control
 from samovar.inference.events import Notice, Progress, Resumed, Stage
 from samovar.inference.protocol import Conversation
+from samovar.inference.vision import Vision
 from samovar.state.index import StateError
 from samovar.state.names import common_length
 from samovar.state.store import Superseded
@@ -37,7 +39,9 @@ class PromptReader:
         system: list[int],
         conversation: Conversation,
         control: Control,
+        vision: Vision | None = None,
     ) -> None:
+        self._vision = vision
         self._live = archive.live
         self._archive = archive
         self._archive.store.budget = conversation.budget
@@ -54,7 +58,7 @@ class PromptReader:
         A later prompt may part from this one at any of `marks`. Long stretches are saved as they
         finish, but never past `durable`; the caller saves the end when it suits.
         """
-        live = self._live
+        live, tokens = self._live, tokens[: whole(tokens, len(tokens))]
         started = time.monotonic()
         # Logits are not saved, so a reply needs its last token evaluated.
         from_disk = self._archive.restore(tokens[:-1] if for_reply else tokens, len(tokens))
@@ -65,20 +69,29 @@ class PromptReader:
             self._control.report(Resumed(reused, restore_ms))
 
         started = time.monotonic()
-        marks = {*marks, self._system_end(tokens)}
+        pictures_end = max((i + 1 for i in range(reused, len(tokens)) if tokens[i] < 0), default=0)
+        marks = (*marks, self._system_end(tokens), pictures_end)
+        marks = {whole(tokens, min(mark, len(tokens))) for mark in marks}
         batch = live.context.batch if for_reply else IDLE_BATCH
         pauses = set() if live.context.rewinds_freely else marks
         saved = reused
+
+        def report(done: int) -> None:
+            stage = Stage.LOOKING if len(live.tokens) < pictures_end else Stage.READING
+            if pictures_end or len(tokens) - reused > IDLE_BATCH:
+                self._control.report(Progress(stage, done - reused, len(tokens) - reused))
+
         while (begin := len(live.tokens)) < len(tokens) and not self._control.cancelled:
-            if len(tokens) - reused > IDLE_BATCH:
-                self._control.report(Progress(Stage.READING, begin - reused, len(tokens) - reused))
+            report(begin)
             if begin in pauses:
                 live.take_checkpoint()
             end = min(begin + batch, len(tokens), *(mark for mark in pauses if mark > begin))
-            want_logits = for_reply and end == len(tokens)
-            if not live.evaluate(tokens[begin:end], want_logits, self._control.abort):
-                break
-            if end == len(tokens):
+            run = tokens[begin : (end := run_end(tokens, begin, end))]
+            if run[0] < 0:
+                is_read = self._read_tile(run, report)
+            else:
+                is_read = live.evaluate(run, for_reply and end == len(tokens), self._control.abort)
+            if not is_read or end == len(tokens):
                 break
             periodic = end // CHECKPOINT_EVERY > begin // CHECKPOINT_EVERY
             if periodic or end in pauses:
@@ -115,6 +128,12 @@ class PromptReader:
             self._can_save = False
             text = f"This chat's state was not saved ({error}), so reopening it will take longer."
             self._control.report(Notice(text))
+
+    def _read_tile(self, cells: list[int], report: Callable[[int], None]) -> bool:
+        assert self._vision
+        begin = len(self._live.tokens)
+        tile = self._vision.tile(cells, lambda done: report(begin + int(done * len(cells))))
+        return bool(tile) and self._live.evaluate_tile(cells, tile, self._control.abort_picture)
 
     def _system_end(self, tokens: list[int]) -> int:
         return common_length(self._system, tokens)

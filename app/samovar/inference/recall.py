@@ -7,7 +7,7 @@ from dataclasses import replace
 from hashlib import blake2b
 
 from samovar.conversation.messages import Message, Role, SampledTokens
-from samovar.conversation.parts import ToolCall, ToolResult
+from samovar.conversation.parts import Image, ToolCall, ToolResult
 from samovar.conversation.setup import ReplySetup
 from samovar.inference.pages import alternating, plain_json, texts_of
 from samovar.state.index import StateError
@@ -51,4 +51,6 @@ class Recall:
             calls = [(c.name, plain_json(c.text, sort_keys=True)) for c in message.all(ToolCall)]
             results = [result.text for result in message.all(ToolResult)]
             digest.update(json.dumps([message.role, message.text.strip(), calls, results]).encode())
+            for picture in message.all(Image):
+                digest.update(picture.data)
             yield digest.digest()

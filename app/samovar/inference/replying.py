@@ -17,7 +17,7 @@ from samovar.inference.fitting import Fitter
 from samovar.inference.loaded import LoadedModel
 from samovar.inference.prompts import Prompt
 from samovar.inference.protocol import Conversation, FinishedReply, ReplyJob
-from samovar.inference.reading import PromptReader, milliseconds_since
+from samovar.inference.reading import milliseconds_since
 from samovar.inference.stepping import Stepper
 from samovar.models.settings.recommended import makers_sampling
 from samovar.state.names import name_of, pack
@@ -31,7 +31,7 @@ def start_reply(
 ) -> tuple[_engine.Sampler, _engine.Reply]:
     sampler = _engine.Sampler(
         loaded.model,
-        prompt.tokens[-PENALTY_HISTORY:],
+        [token for token in prompt.tokens[-PENALTY_HISTORY:] if token >= 0],
         temperature=sampling.temperature,
         top_k=sampling.top_k,
         top_p=sampling.top_p,
@@ -99,7 +99,7 @@ class ReplyWriter:
         self._calls_too_many = False  # the grammar does not prevent that under every template
         self._fitter, self._question, self._reply = _taken_apart(loaded, job.conversation)
         self._first_fit = self._fit()
-        self._reader = PromptReader(loaded.archive, self._fitter.system, job.conversation, control)
+        self._reader = loaded.reader(self._fitter, job.conversation, control)
 
     def write(self) -> FinishedReply:
         cut, prompt = self._first_fit

@@ -21,7 +21,7 @@ from samovar.inference.protocol import (
 from samovar.runtime.events import Done, Event
 from samovar.runtime.requests import Complete, CountPrompt
 from samovar.runtime.stores import Stores
-from samovar.runtime.tasks import NO_CHAT, Emit, Priority, Task
+from samovar.runtime.tasks import NO_CHAT, Emit, Priority, Task, require_sight
 
 
 def _asked(messages: tuple[Message, ...]) -> tuple[Message, ...]:
@@ -62,6 +62,8 @@ class CompleteTask(Task):
         self._reply = Message(Role.ASSISTANT)
         if messages[-1].role is Role.ASSISTANT:
             messages, self._reply = messages[:-1], messages[-1]
+        if messages[-1].is_question:
+            require_sight(request.model, messages[-1].attachments)
         self._conversation = stores.foreign(request.setup, messages)
         self._prompt_tokens = 0
         self._tokens = self._tokens_before = 0

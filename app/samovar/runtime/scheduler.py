@@ -4,6 +4,7 @@ import logging
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
+from samovar.conversation.parts import Image
 from samovar.errors import SamovarError
 from samovar.inference.events import EngineEvent
 from samovar.inference.protocol import Cancel, EngineFailed, Outcome, Report
@@ -35,6 +36,13 @@ def _yields(running: Task, task: Task) -> bool:
 def _files_of(model: ModelSpec) -> set[Path]:
     names = (*model.files, *(model.draft.files if model.draft else ()), model.projector)
     return {Path(name).resolve() for name in names if name}
+
+
+def _wants_its_pictures(running: Task, task: Task) -> bool:
+    if task.priority is Priority.COUNT:  # the running task goes on after it
+        return True
+    new = [each for each in running.attachments if isinstance(each, Image)]
+    return all(each in task.attachments for each in new) if new else task.chat == running.chat
 
 
 class Scheduler:
@@ -75,9 +83,9 @@ class Scheduler:
             or (isinstance(running, PrepareTask) and running is self._unwanted)
         ):
             still_typing = isinstance(task, PrepareTask) and task.chat == running.chat
-            self._engine.cancel(
-                Cancel(keep_loading=task.model == running.model, keep_batch=still_typing)
-            )
+            same_model = task.model == running.model
+            keeps_picture = same_model and _wants_its_pictures(running, task)
+            self._engine.cancel(Cancel(same_model, still_typing, keeps_picture))
         self._advance()
 
     def stop(self, chosen: Callable[[Task], bool]) -> None:

@@ -1,14 +1,14 @@
 """A request that needs the engine, as the scheduler sees it; and the small ones."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from enum import IntEnum
 
 from samovar.conversation.messages import question
-from samovar.conversation.parts import Attachment, Document
+from samovar.conversation.parts import Attachment, Document, Image
 from samovar.conversation.tools import ServedTool
-from samovar.errors import ModelError
+from samovar.errors import ModelError, RequestError
 from samovar.inference.events import Notice
 from samovar.inference.protocol import (
     CountJob,
@@ -23,7 +23,7 @@ from samovar.models.spec import ModelSpec
 from samovar.runtime.events import Done, Event, Failed, Retitled
 from samovar.runtime.requests import ChatRef, CountTokens, Prepare
 from samovar.runtime.stores import Stores
-from samovar.text import storable
+from samovar.text import one_line, storable
 
 NO_CHAT = ""
 Emit = Callable[[Event], None]
@@ -47,6 +47,7 @@ class Task(ABC):
     client = ""  # those of one priority take turns
     is_stopped = False  # its job may have finished before it heard of that
     tools: tuple[ServedTool, ...] | None = None  # in place of the chat's
+    attachments: tuple[Attachment, ...] = ()  # of the message that is new to its chat
 
     def __init__(self, stores: Stores, emit: Emit, chat: ChatRef, model: ModelSpec) -> None:
         self.stores = stores
@@ -81,6 +82,21 @@ def model_of(stores: Stores, chat: ChatRef, settings: tuple[str, ...] = ()) -> M
     return stores.models.resolve(path, settings)
 
 
+def require_sight(model: ModelSpec, attachments: Sequence[Attachment]) -> None:
+    """For a new question. A model that cannot see is told of other pictures, and goes on.
+
+    So it does where a document has said which of its pages are pictures.
+    """
+    documents = tuple(f"{each.name}, page " for each in attachments if isinstance(each, Document))
+    pictures = (each for each in attachments if isinstance(each, Image))
+    unseen = next((each for each in pictures if not each.name.startswith(documents)), None)
+    if unseen and not model.projector:
+        raise RequestError(
+            f"{model.name} cannot see pictures, such as {one_line(unseen.name)}."
+            " Choose a model that can."
+        )
+
+
 class CountTask(Task):
     priority = Priority.COUNT
 
@@ -103,7 +119,7 @@ class PrepareTask(Task):
 
     def __init__(self, stores: Stores, emit: Emit, request: Prepare) -> None:
         super().__init__(stores, emit, request.chat, model_of(stores, request.chat))
-        self._request = request
+        self._request, self.attachments = request, request.attachments
 
     def job(self) -> Job:
         text, attachments = storable(self._request.draft), self._request.attachments

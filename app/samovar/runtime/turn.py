@@ -15,7 +15,7 @@ from samovar.runtime.calling import CallRunner, Step
 from samovar.runtime.events import Done, Event, Failed, TurnAdvanced, TurnBegan
 from samovar.runtime.requests import Send, Turn
 from samovar.runtime.stores import Stores
-from samovar.runtime.tasks import Emit, Priority, SettleTask, Task, model_of
+from samovar.runtime.tasks import Emit, Priority, SettleTask, Task, model_of, require_sight
 from samovar.runtime.turn_record import TurnRecord
 
 LONGEST_MESSAGE = 20_000_000  # characters, with its documents
@@ -35,6 +35,10 @@ class TurnTask(Task):
         options = request.options
         model = options.model or model_of(stores, options.setup or request.chat, options.settings)
         super().__init__(stores, emit, request.chat, model)
+        if isinstance(request, Send):
+            self.attachments = request.attachments
+            if request.replaces is None:
+                require_sight(model, request.attachments)
         self.request_id = request_id
         self._request = request
         self._runner = runner

@@ -40,6 +40,11 @@ class StateStore:
             if not tree.is_erased(owner):
                 tree.claim(owner, [segment.name for segment in chain])
 
+    def claim_with_children(self, owner: str, chain: Chain) -> None:
+        with self._tree() as tree:
+            if not tree.is_erased(owner):
+                tree.claim(owner, [*(each.name for each in chain), *tree.children(chain[-1].name)])
+
     def add_segment(
         self,
         owner: str,

@@ -66,6 +66,10 @@ class Tree:
         ) SELECT max(size) FROM ends"""
         return int(self._database.execute(query, (root,)).fetchone()[0]) // TOKEN_BYTES
 
+    def children(self, parent: Name) -> list[Name]:
+        query = "SELECT name FROM segments WHERE parent = ?"
+        return [name for (name,) in self._database.execute(query, (parent,))]
+
     def contains(self, name: Name) -> bool:
         return self._exists("segments WHERE name = ?", name)
 

@@ -21,6 +21,7 @@ bool in_host_memory(const ggml_tensor& tensor) {
 
 ggml_backend_reg_t registration();
 ggml_backend_device plain_device();
+void set_threads(ggml_backend_t backend, int threads);
 Terms offered;
 
 // The back end of one context, with a device of its own that knows what that context uses.
@@ -71,6 +72,7 @@ ggml_backend_t make_backend(ggml_backend_dev_t, const char*) {
         return Backend::of(device).takes(*node);
     };
     made->backend.guid = &guid;
+    set_threads(&made->backend, offered.threads);
     made->backend.device = &made->device;
     made->backend.iface.get_name = [](ggml_backend_t) { return kName; };
     made->backend.iface.free = [](ggml_backend_t backend) { delete &Backend::of(backend); };
@@ -159,6 +161,8 @@ Offer::Offer(Terms terms) {
     offered = std::move(terms);
     ggml_backend_register(registration());
 }
+
+ggml_backend_dev_t Offer::device() const { return loading_device(); }
 
 Offer::~Offer() {
     ggml_backend_unload(registration());

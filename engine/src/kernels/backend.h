@@ -16,6 +16,7 @@ struct Terms {
     std::vector<ggml_backend_dev_t> gpus;
     // Called with a product of each weight that we cover, before the verdict on it is read.
     std::function<void(const ggml_tensor&)> before_claim;
+    int threads = GGML_DEFAULT_N_THREADS;  // until a context sets them, which mtmd does not
 };
 
 // While one of these lives, llama.cpp finds our back end: a model that it loads keeps the weights
@@ -25,6 +26,8 @@ class Offer {
   public:
     explicit Offer(Terms terms);
     ~Offer();
+    // For a library that is handed its device, and does not look for one.
+    ggml_backend_dev_t device() const;
     Offer(const Offer&) = delete;
     Offer& operator=(const Offer&) = delete;
 };

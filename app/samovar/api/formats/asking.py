@@ -1,5 +1,6 @@
 """What every format's request comes down to."""
 
+import base64
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -10,12 +11,13 @@ import msgspec
 from samovar.api.limits import LONGEST_STOP_STRING, MOST_PARTS, MOST_STOP_STRINGS
 from samovar.api.refusals import quoted
 from samovar.conversation.messages import Message, Role, question
-from samovar.conversation.parts import Part, Reasoning, Text, ToolCall, ToolResult, parts_of
+from samovar.conversation.parts import Image, Part, Reasoning, Text, ToolCall, ToolResult, parts_of
 from samovar.conversation.setup import ReplySetup, Sampling, Tool
 from samovar.errors import RequestError
 
 Json = dict[str, Any]
 ToolChoice = Literal["auto", "required", "none"]
+Content = str | bytes  # a text, or a picture's file
 _Body = TypeVar("_Body")
 
 # Claude Code's. Its values change with each request, so nothing after it could be reused.
@@ -109,9 +111,30 @@ def refuse_unsupported(**fields: object) -> None:
 
 
 def unreadable(kind: str) -> RequestError:
-    if "image" in kind or "screenshot" in kind:
-        return RequestError("Samovar's API does not take pictures. Send text only.")
-    return RequestError(f"Samovar's API does not take content of type {quoted(kind)}, only text.")
+    return RequestError(
+        f"Samovar's API does not take content of type {quoted(kind)}, only text and pictures."
+    )
+
+
+def picture_at(url: str | None) -> bytes:
+    head, _, encoded = (url or "").partition(",")
+    is_inline = head.lower().startswith("data:") and head.lower().endswith(";base64")
+    return picture_in(encoded if is_inline else None)
+
+
+def picture_in(encoded: str | None) -> bytes:
+    if encoded is None:
+        raise RequestError("Samovar fetches nothing. Send a picture inline, as base64 data.")
+    try:
+        return base64.b64decode(encoded)
+    except ValueError as error:
+        raise RequestError("A picture's data is not valid base64.") from error
+
+
+def words(content: Sequence[Content]) -> list[str]:
+    if any(isinstance(each, bytes) for each in content):
+        raise RequestError("Only a user's message or a tool's result can have pictures.")
+    return list(map(str, content))
 
 
 def tool(name: str, description: str | None, parameters: Json | None) -> Tool:
@@ -147,10 +170,11 @@ class Transcript:
         self._system: list[str] = []
         self._turns: list[tuple[Role, list[Part]]] = []
         self._called: dict[str, str] = {}  # names, by the id of the call
+        self._pictures = 0
 
-    def instruct(self, texts: Iterable[str]) -> None:
+    def instruct(self, content: Sequence[Content]) -> None:
         """A later instruction stays where it is. At the top, it would have all be read again."""
-        text = "\n\n".join(filter(None, (_BILLING_LINE.sub("", each) for each in texts)))
+        text = "\n\n".join(filter(None, (_BILLING_LINE.sub("", each) for each in words(content))))
         if text and self._turns:
             self.add(Role.USER, Text(f"<system>\n{text}\n</system>"))
         elif text:
@@ -162,16 +186,27 @@ class Transcript:
         self._turns[-1][1].extend(parts)
         self._called |= {part.id: part.name for part in parts if isinstance(part, ToolCall)}
 
-    def say(self, role: Role, texts: Sequence[str]) -> None:
-        # A stream may have split the text of one reply, so nothing goes between its pieces.
-        self.add(role, Text(("\n\n" if role is Role.USER else "").join(filter(None, texts))))
+    def say(self, role: Role, content: Sequence[Content]) -> None:
+        if role is Role.USER:
+            self.add(role, *map(self._part, content))
+        else:  # a stream may have split the text of one reply, so nothing goes between its pieces
+            self.add(role, Text("".join(words(content))))
 
-    def add_result(self, call_id: str, texts: Iterable[str]) -> None:
+    def add_result(self, call_id: str, content: Sequence[Content]) -> None:
+        """Templates give a result only text, so its pictures follow the results."""
         if call_id not in self._called:
             raise RequestError(
                 f"A tool's result is for {quoted(call_id)}, but no call has that id."
             )
-        self.add(Role.USER, ToolResult(call_id, self._called[call_id], "\n\n".join(texts)))
+        text = "\n\n".join(each for each in content if isinstance(each, str))
+        self.add(Role.USER, ToolResult(call_id, self._called[call_id], text))
+        self.say(Role.USER, [each for each in content if isinstance(each, bytes)])
+
+    def _part(self, content: Content) -> Text | Image:
+        if isinstance(content, str):
+            return Text(content)
+        self._pictures += 1
+        return Image(f"picture {self._pictures}", content)
 
     def finish(self) -> tuple[str, tuple[Message, ...]]:
         system = "\n\n".join(self._system)
@@ -191,5 +226,7 @@ def _message(role: Role, parts: Sequence[Part]) -> Message:
     def joined(kind: type[Text | Reasoning]) -> str:
         return "\n\n".join(part.text for part in parts if isinstance(part, kind) and part.text)
 
+    if any(isinstance(part, Image) for part in parts):  # each stays between its words
+        return Message(role, tuple(part for part in parts if part != Text("")))
     others = (part for part in parts if not isinstance(part, Text | Reasoning))
     return Message(role, parts_of(joined(Text), joined(Reasoning), others))

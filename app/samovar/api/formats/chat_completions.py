@@ -9,11 +9,13 @@ from msgspec import Struct
 from samovar.api.formats.asking import (
     Asked,
     CommonFields,
+    Content,
     Json,
     ToolChoice,
     Transcript,
     as_json,
     decode,
+    picture_at,
     refuse_unsupported,
     tool,
     unreadable,
@@ -29,10 +31,23 @@ from samovar.conversation.setup import ReplySetup
 from samovar.inference.protocol import FinishedReply
 
 
+class _Address(Struct):
+    url: str
+
+
 class _Content(Struct):
     type: str
     text: str = ""
     refusal: str = ""
+    image_url: _Address | str | None = None
+
+    def said(self) -> Content:
+        if self.type == "image_url":
+            given = self.image_url
+            return picture_at(given.url if isinstance(given, _Address) else given)
+        if self.type not in ("text", "refusal"):
+            raise unreadable(self.type)
+        return self.text or self.refusal
 
 
 class _Function(Struct):
@@ -57,13 +72,10 @@ class _Message(Struct):
     tool_calls: list[_Tool] | None = None
     tool_call_id: str | None = None
 
-    def texts(self) -> list[str]:
+    def said(self) -> list[Content]:
         if not isinstance(self.content, list):
             return [self.content or ""]
-        for part in self.content:
-            if part.type not in ("text", "refusal"):
-                raise unreadable(part.type)
-        return [part.text or part.refusal for part in self.content]
+        return [part.said() for part in self.content]
 
 
 class _NamedSchema(Struct):
@@ -128,11 +140,11 @@ def read_request(data: bytes) -> Writer:
 
 def _add(transcript: Transcript, message: _Message) -> None:
     if message.role in ("system", "developer"):
-        transcript.instruct(message.texts())
+        transcript.instruct(message.said())
     elif message.role == "tool":
-        transcript.add_result(message.tool_call_id or "", message.texts())
+        transcript.add_result(message.tool_call_id or "", message.said())
     else:
-        transcript.say(Role(message.role), message.texts())
+        transcript.say(Role(message.role), message.said())
     if message.role == "assistant":
         reasoning = Reasoning(message.reasoning_content or message.reasoning or "")
         transcript.add(Role.ASSISTANT, reasoning, *map(_call, message.tool_calls or ()))

@@ -9,11 +9,13 @@ from msgspec import Struct
 from samovar.api.formats.asking import (
     Asked,
     CommonFields,
+    Content,
     Json,
     ToolChoice,
     Transcript,
     as_json,
     decode,
+    picture_in,
     refuse_unsupported,
     tool,
     unreadable,
@@ -123,10 +125,10 @@ def read_request(data: bytes) -> Writer:
     if not body.messages:
         raise RequestError("The request has no messages.")
     transcript = Transcript()
-    transcript.instruct(_texts(body.system))
+    transcript.instruct(_all_said(body.system))
     for message in body.messages:
         if message.role == "system":
-            transcript.instruct(_texts(message.content))
+            transcript.instruct(_all_said(message.content))
         else:
             _add(transcript, Role(message.role), _blocks(message.content))
     system, messages = transcript.finish()
@@ -138,8 +140,17 @@ def _blocks(content: str | list[_Block] | None) -> list[_Block]:
     return content if isinstance(content, list) else [_Block("text", content or "")]
 
 
-def _texts(content: str | list[_Block] | None) -> list[str]:
-    return list(map(_text, _blocks(content)))
+def _all_said(content: str | list[_Block] | None) -> list[Content]:
+    return list(map(_said, _blocks(content)))
+
+
+def _said(block: _Block) -> Content:
+    match block:
+        case _Block(type="image", source=_Source(type="base64", data=encoded)):
+            return picture_in(encoded)
+        case _Block(type="image"):
+            return picture_in(None)
+    return _text(block)
 
 
 def _text(block: _Block) -> str:
@@ -156,7 +167,7 @@ def _text(block: _Block) -> str:
 
 
 def _add(transcript: Transcript, role: Role, blocks: list[_Block]) -> None:
-    texts = []
+    said = []
     for block in blocks:
         match role, block.type:
             case Role.ASSISTANT, "thinking" | "redacted_thinking":
@@ -165,12 +176,12 @@ def _add(transcript: Transcript, role: Role, blocks: list[_Block]) -> None:
                 transcript.add(role, ToolCall(block.id, block.name, as_json(block.input or {})))
             case Role.USER, "tool_result":
                 failure = ["The tool failed."] if block.is_error else []
-                transcript.add_result(block.tool_use_id, failure + _texts(block.content))
+                transcript.add_result(block.tool_use_id, [*failure, *_all_said(block.content)])
             case Role.USER, "document":
                 transcript.add(role, Document(block.title or "", _text(block)))
             case _:
-                texts.append(_text(block))
-    transcript.say(role, texts)
+                said.append(_said(block))
+    transcript.say(role, said)
 
 
 def _setup(body: _Body, system: str) -> ReplySetup:

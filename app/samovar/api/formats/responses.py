@@ -9,15 +9,18 @@ from msgspec import Struct
 from samovar.api.formats.asking import (
     Asked,
     CommonFields,
+    Content,
     Json,
     ToolChoice,
     Transcript,
     as_json,
     decode,
+    picture_at,
     refuse_unsupported,
     tool,
     unreadable,
     with_tools,
+    words,
 )
 from samovar.api.formats.openai import output_schema, with_effort
 from samovar.api.formats.responses_output import Declared, Response
@@ -38,6 +41,7 @@ class _Content(Struct):
     type: str
     text: str = ""
     refusal: str = ""
+    image_url: str | None = None
 
 
 class _Item(Struct):
@@ -145,13 +149,16 @@ def read_request(data: bytes) -> Writer:
     return Response(asked, echo, {each.name: declared for each, declared in tools}, wants_summary)
 
 
-def _texts(content: str | list[_Content] | None) -> list[str]:
-    if not isinstance(content, list):
-        return [content or ""]
-    for part in content:
-        if part.type not in _TEXTS:
-            raise unreadable(part.type)
-    return [part.text or part.refusal for part in content]
+def _content(content: str | list[_Content] | None) -> list[Content]:
+    return list(map(_said, content)) if isinstance(content, list) else [content or ""]
+
+
+def _said(part: _Content) -> Content:
+    if part.type == "input_image":
+        return picture_at(part.image_url)
+    if part.type not in _TEXTS:
+        raise unreadable(part.type)
+    return part.text or part.refusal
 
 
 def _qualified(namespace: str | None, name: str) -> str:
@@ -163,18 +170,19 @@ def _add(transcript: Transcript, item: _Item) -> None:
         case "message" if item.role is None:
             raise RequestError("A message in `input` has no role.")
         case "message" if item.role in ("system", "developer"):
-            transcript.instruct(_texts(item.content))
+            transcript.instruct(_content(item.content))
         case "message":
-            transcript.say(Role(str(item.role)), _texts(item.content))
+            transcript.say(Role(str(item.role)), _content(item.content))
         case "reasoning":
-            transcript.add(Role.ASSISTANT, *map(Reasoning, _texts(item.content or item.summary)))
+            thoughts = words(_content(item.content or item.summary))
+            transcript.add(Role.ASSISTANT, *map(Reasoning, thoughts))
         case "function_call" | "custom_tool_call":
             given = item.arguments or {} if item.type == "function_call" else {"input": item.input}
             text = given if isinstance(given, str) else as_json(given)
             name = _qualified(item.namespace, item.name or "")
             transcript.add(Role.ASSISTANT, ToolCall(item.call_id or "", name, text))
         case "function_call_output" | "custom_tool_call_output":
-            transcript.add_result(item.call_id or "", _texts(item.output))
+            transcript.add_result(item.call_id or "", _content(item.output))
         case "item_reference":
             raise RequestError(_NOT_KEPT.format("references to items"))
         case _:

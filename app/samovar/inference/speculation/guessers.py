@@ -60,8 +60,8 @@ class DraftGuesser(Guesser):
         self._confirmed: int | None = None  # tokens in its state that are not guesses
 
     def readable(self, tokens: list[int]) -> list[int]:
-        """The model may have a few more tokens than its draft."""
-        return [token if token < self._vocabulary else 0 for token in tokens]
+        """The model may have a few more tokens than its draft, and pictures."""
+        return [token if 0 <= token < self._vocabulary else 0 for token in tokens]
 
     def begin_reply(self) -> None:
         self._confirmed = None

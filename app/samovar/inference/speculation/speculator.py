@@ -29,7 +29,8 @@ class Speculator:
         self._untested: deque[tuple[Guesser, int, int]] = deque()  # with a token and its kind
 
     def begin_reply(self, prompt: Sequence[int], greedy: bool) -> None:
-        self._lookup, self._lookup_odds = Lookup(prompt), self._odds_if_greedy[greedy]
+        self._lookup = Lookup([token for token in prompt if token >= 0])  # less its pictures
+        self._lookup_odds = self._odds_if_greedy[greedy]
         self._untested.clear()
         for guesser in self._guessers:
             guesser.begin_reply()
