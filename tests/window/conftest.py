@@ -34,6 +34,7 @@ def launch(qapp, qtbot, home, theme, monkeypatch, tmp_path):
 
     yield launch
     close()
+    theme.set_zoom(1.0)
 
 
 @pytest.fixture

@@ -18,6 +18,7 @@ from PySide6.QtWidgets import (
 )
 
 from samovar.chats.database import Database
+from samovar.ui.dialogs.settings import SettingsDialog
 from samovar.ui.single_instance import SingleInstance
 from window.driving import add_chat
 
@@ -150,3 +151,32 @@ def test_the_qt_thread_never_touches_the_database(launch, model, monkeypatch):
         app.rest()
     app.window.close()
     assert threads and threading.main_thread() not in threads
+
+
+def test_text_size_reaches_the_sidebar_and_the_dialogs(launch):
+    app = launch()
+    app.choose("Settings…")
+    dialog = app.dialog(SettingsDialog)
+    parts = (app.sidebar.chats, app.sidebar.search, app.window.menuBar(), dialog.use)
+    before = [part.fontMetrics().height() for part in parts]
+    dialog.zoom.setCurrentText("150%")
+    assert all(p.fontMetrics().height() > 1.3 * b for p, b in zip(parts, before, strict=True))
+    assert app.composer.attach.iconSize().width() == 27
+    app.window.set_zoom(1.0)
+    assert [part.fontMetrics().height() for part in parts] == before
+
+
+def test_a_banner_fades_or_leaves_with_its_chat_unless_it_waits_for_an_answer(launch, home):
+    add_chat(home, "Other", "Hi", "Hello")
+    app = launch()
+    notices = app.page.notices
+    notices.tell("Question", offers=[("Answer", print)])
+    notices.tell("Told")
+    notices.tell("Failed", error=True)
+    assert (
+        notices.banners["Told"].life.interval() < notices.banners["Failed"].life.interval() < 60_000
+    )
+    notices.banners["Told"].life.start(0)
+    app.until(lambda: app.notices == "Question Failed")
+    app.open("Other")
+    assert app.notices == "Question"

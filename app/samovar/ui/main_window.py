@@ -214,7 +214,10 @@ class MainWindow(QMainWindow):
     def open_settings(self) -> None:
         from samovar.ui.dialogs.settings import SettingsDialog
 
-        dialog = SettingsDialog(self._home, self.bridge, self.api, self._theme.scheme, self)
+        dialog = SettingsDialog(
+            self._home, self.bridge, self.api, self._theme.scheme, self._preferences.zoom, self
+        )
+        dialog.zoom_chosen.connect(self.set_zoom)
         dialog.scheme_chosen.connect(self.set_scheme)
         dialog.open()
 

@@ -112,5 +112,4 @@ def _switch(icon_name: str, name: str, tip: str) -> QToolButton:
     switch = styled(icon_button(icon_name, name), "quiet")
     switch.setText(beside_icon(name))
     switch.setToolTip(tip)
-    switch.setIconSize(QSize(16, 16))
     return switch

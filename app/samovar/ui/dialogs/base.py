@@ -1,6 +1,7 @@
 """What the dialogs have in common."""
 
 from PySide6.QtCore import Qt
+from PySide6.QtGui import QTextCursor
 from PySide6.QtWidgets import (
     QDialog,
     QDialogButtonBox,
@@ -55,4 +56,5 @@ def save_open_dialogs(window: QWidget) -> None:
 def text_area(name: str, placeholder: str, text: str = "") -> QPlainTextEdit:
     area = QPlainTextEdit(text, placeholderText=placeholder, tabChangesFocus=True)
     area.setAccessibleName(name)
+    area.moveCursor(QTextCursor.MoveOperation.End)
     return area

@@ -26,18 +26,27 @@ from samovar.ui.dialogs.base import Dialog
 from samovar.ui.local_api.page import ApiPage
 from samovar.ui.local_api.switch import ApiSwitch
 from samovar.ui.picker.parts import message_box
+from samovar.ui.preferences import ZOOM_STEPS
 from samovar.ui.theme import Scheme, styled
 from samovar.ui.widgets import ElidedLabel, button, label, row, size_dialog, tooltip
 
 _GB = 10**9
+_SIZE = (660, 480)
 _SCHEMES = {Scheme.SYSTEM: "Follow the system", Scheme.LIGHT: "Light", Scheme.DARK: "Dark"}
 
 
 class SettingsDialog(Dialog):
     scheme_chosen = Signal(object)  # Scheme
+    zoom_chosen = Signal(float)
 
     def __init__(
-        self, home: Home, bridge: Bridge, api: ApiSwitch, scheme: Scheme, parent: QWidget
+        self,
+        home: Home,
+        bridge: Bridge,
+        api: ApiSwitch,
+        scheme: Scheme,
+        zoom: float,
+        parent: QWidget,
     ) -> None:
         super().__init__("Settings", parent)
         self._bridge = bridge
@@ -46,6 +55,10 @@ class SettingsDialog(Dialog):
         self.scheme.setAccessibleName("Theme")
         self.scheme.addItems(list(_SCHEMES.values()))
         self.scheme.setCurrentText(_SCHEMES[scheme])
+        self.zoom = QComboBox()
+        self.zoom.setAccessibleName("Text size")
+        self.zoom.addItems([f"{step:.0%}" for step in ZOOM_STEPS])
+        self.zoom.setCurrentIndex(ZOOM_STEPS.index(zoom))
         self.use = label("Measuring…", wrap=True)
         self._bar = QProgressBar()
         self._bar.setAccessibleName("Share of the budget in use")
@@ -74,11 +87,12 @@ class SettingsDialog(Dialog):
         self._general.setSpacing(8)
         self._add_section("Appearance")
         self._general.addLayout(row(label("Theme"), None, self.scheme))
+        self._general.addLayout(row(label("Text size"), None, self.zoom))
         self._add_section("Saved state")
         self._general.addWidget(label(about_state, "muted", wrap=True))
         self._general.addSpacing(4)
         self._general.addWidget(self._bar)
-        self._general.addLayout(row(self.use, self.clear))
+        self._general.addLayout(row((self.use, 1), self.clear))
         self._general.addLayout(row(label("Disk budget"), None, self.budget, self.apply))
         self._add_section("Your data")
         self._general.addLayout(row(folder, None, show_folder))
@@ -92,10 +106,10 @@ class SettingsDialog(Dialog):
         self.body.addWidget(self.tabs)
         self.add_buttons(saves=False)
         self.apply.setDefault(True)
-        self.clear.setFixedWidth(self.clear.sizeHint().width())
-        size_dialog(self, 660, 560)
+        size_dialog(self, *_SIZE)
 
         self.scheme.currentIndexChanged.connect(lambda n: self.scheme_chosen.emit([*_SCHEMES][n]))
+        self.zoom.currentIndexChanged.connect(self._zoom_to)
         self.budget.valueChanged.connect(self._budget_edited)
         self.apply.clicked.connect(lambda: self._ask(StateDisk(self._chosen_budget)))
         self.clear.clicked.connect(lambda: self._ask(StateDisk(clear=True)))
@@ -107,6 +121,10 @@ class SettingsDialog(Dialog):
     @property
     def _chosen_budget(self) -> int:
         return round(self.budget.value() * _GB)
+
+    def _zoom_to(self, step: int) -> None:
+        self.zoom_chosen.emit(ZOOM_STEPS[step])
+        size_dialog(self, *_SIZE)
 
     def _add_section(self, title: str) -> None:
         if self._general.count():
