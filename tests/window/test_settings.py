@@ -113,6 +113,15 @@ def test_a_logout_saves_what_was_typed_into_an_open_dialog(launch):
     assert [each.system for each in launch().window.chat.personas.all] == ["Be brief."]
 
 
+def test_empty_sampling_fields_show_the_models_own_numbers(launch, home):
+    install_model(home, metadata={"general.sampling.temp": 0.35})
+    app = launch()
+    app.choose("Chat Settings…")
+    dialog = app.dialog(ChatSettingsDialog)
+    app.until(lambda: dialog.fields["temperature"].placeholderText() == "0.35")
+    assert dialog.changes()["sampling"] == Sampling()
+
+
 def test_sampling_and_stop_strings_are_kept_for_each_chat(launch, home):
     add_chat(home, "Tuned", "Hi", "Hello")
     app = launch()

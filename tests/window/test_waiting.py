@@ -3,6 +3,8 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QPushButton
 
 from samovar.chats.store import ChatStore
+from support.hub import serve_hub
+from support.tiny_models import write_tiny_model
 from window.driving import add_chat, install_model
 
 
@@ -75,3 +77,31 @@ def test_a_message_sent_in_the_first_instant_waits_for_the_model(launch, model):
     assert app.page.waiting.shown == ["Quick"]
     app.until(lambda: len(app.shown) == 2 and not app.conversation.turn)
     assert app.texts[0] == "Quick" and not app.editor.text()
+
+
+@pytest.mark.parametrize("arrives", [True, False])
+def test_messages_wait_for_the_first_download(launch, home, tmp_path, monkeypatch, arrives):
+    add_chat(home, "Imported", "Hi", "Hello")
+    weights = write_tiny_model(tmp_path / "published.gguf").read_bytes()
+    with serve_hub() as hub:
+        hub.add("HuggingFaceTB/SmolLM2-360M-Instruct", {"SmolLM2-360M-Instruct-Q8_0.gguf": weights})
+        hub.pause_after, hub.corrupts = 1000, not arrives
+        monkeypatch.setenv("HF_ENDPOINT", hub.url)
+        app = launch()
+        app.click(app.page.welcome.offer.download)
+        app.submit("One")
+        app.submit("Two")
+        assert app.page.waiting.shown == ["One", "Two"] and app.page.welcome.isVisible()
+        app.open("Imported")
+        app.submit("Three")
+        hub.go_on.set()
+        app.until(lambda: not app.window.chat.models.is_awaited)
+    app.rest()
+    if arrives:
+        assert app.texts[2] == "Three"
+        app.open("One")
+        assert app.texts[::2] == ["One", "Two"]
+    else:
+        assert app.editor.text() == "Three" and "needs a model" in app.notices
+        app.window.new_chat()
+        assert app.editor.text() == "One\n\nTwo"

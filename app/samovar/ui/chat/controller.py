@@ -47,6 +47,7 @@ class ChatController(QObject):
         page: ChatPage,
     ) -> None:
         super().__init__(page)
+        self._home = home
         self._bridge = bridge
         self._conversation = conversation
         self._turns = turns
@@ -61,7 +62,7 @@ class ChatController(QObject):
         self.activity = Activity(
             conversation, turns, self.read_ahead, composer, page.status, page.header
         )
-        self.models = ModelChoice(home, background, conversation, page.notices, page)
+        self.models = ModelChoice(home, background, conversation, page.notices, page, bridge)
         self.tools = ToolChoice(home, bridge, conversation, self.activity, composer)
         self.personas = Personas(bridge, conversation, composer, self.tools)
 
@@ -73,22 +74,20 @@ class ChatController(QObject):
         composer.editor.edit_last_requested.connect(self._edit_latest)
         page.transcript.attach_with(partial(Documents, bridge, background, conversation))
         page.transcript.edit_left.connect(self._keep_as_draft)
-        page.header.model.clicked.connect(self.models.open_picker)
         page.transcript.requests.fork.connect(self.exchanges.fork)
         page.transcript.requests.delete.connect(self.exchanges.delete)
         page.header.settings.clicked.connect(self.open_settings)
         page.welcome.suggested.connect(self._send_suggestion)
-        page.welcome.model_chosen.connect(self.models.choose)
         page.welcome.picker_requested.connect(self.models.open_picker)
         self.models.reconsidered.connect(self.read_ahead.restart)
         self.models.searched.connect(self._show_welcome)
-        for signal in (self.models.searched, self.models.reconsidered):
+        for signal in (self.models.searched, self.models.reconsidered, self.models.awaited_changed):
             signal.connect(self._end_wait_for_model)
         page.waiting.taken_back.connect(self.outbox.take_back)
         for signal in (self.outbox.changed, conversation.opened):
             signal.connect(self._show_waiting)
         self.read_ahead.reported.connect(self._follow_read_ahead)
-        turns.started.connect(page.notices.dismiss_read)
+        turns.started.connect(self._dismiss_read)
         turns.reported.connect(self._follow_turn)
         conversation.opened.connect(self._dismiss_notices)
         conversation.opened.connect(self._point_to_waiting_call)
@@ -123,15 +122,15 @@ class ChatController(QObject):
     def open_settings(self) -> None:
         from samovar.ui.dialogs.chat_settings import ChatSettingsDialog
 
-        dialog = ChatSettingsDialog(
-            self._conversation.setup, self._page.window(), self.activity.efforts
-        )
+        setup, thinking = self._conversation.setup, self._page.composer.thinking.isChecked()
+        dialog = ChatSettingsDialog(setup, self._page.window(), self.activity.efforts)
+        dialog.look_up_numbers(self._home, thinking)
         dialog.accepted.connect(lambda: self._conversation.change_setup(**dialog.changes()))
         dialog.open()
 
     @property
     def _expects_model(self) -> bool:
-        return self.models.is_searching
+        return self.models.is_searching or self.models.is_awaited
 
     def _end_wait_for_model(self) -> None:
         if self.models.default or not self._expects_model:
@@ -170,6 +169,10 @@ class ChatController(QObject):
             self._page.welcome.show_suggestions()
         elif not self.models.is_searching and not self.models.default:
             self._page.welcome.show_offer()
+
+    def _dismiss_read(self, turn: LiveTurn) -> None:
+        if turn.request.options.from_composer:  # one that had waited shows nothing of the user
+            self._page.notices.dismiss_read()
 
     def _dismiss_notices(self) -> None:
         self._leaving = ""

@@ -39,7 +39,7 @@ class LiveTurn:
 
 class Turns(QObject):
     reported = Signal(object, object)  # LiveTurn, Event
-    started = Signal()
+    started = Signal(object)  # LiveTurn
     changed = Signal()  # which turns are live, or which chats they are in
     chat_removed = Signal(str)  # by the refusal of its only message
 
@@ -52,7 +52,7 @@ class Turns(QObject):
         turn = LiveTurn(request, request.chat if isinstance(request.chat, str) else None)
         turn.request_id = self._bridge.submit(request, partial(self._follow, turn))
         self.live.append(turn)
-        self.started.emit()
+        self.started.emit(turn)
         self.changed.emit()
         return turn
 

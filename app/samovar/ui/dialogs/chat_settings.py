@@ -2,12 +2,16 @@
 
 import re
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
 from PySide6.QtWidgets import QComboBox, QGridLayout, QLineEdit, QWidget
 
 from samovar.chats.records import ChatSetup
 from samovar.conversation.setup import SAMPLING_RANGES, WHOLE_SAMPLING, Sampling
+from samovar.models.settings.recommended import own_sampling
+from samovar.paths import Home
+from samovar.ui.background import background_for
 from samovar.ui.dialogs.base import Dialog, text_area
 from samovar.ui.widgets import label, size_dialog
 
@@ -94,10 +98,21 @@ class ChatSettingsDialog(Dialog):
             grid.addWidget(self.effort, line, 1)
 
         system = (label("System prompt", "section"), (self.system, 1))
-        sampling = (label("Sampling", "section"), grid)
+        blank = label("An empty field uses the model’s own number.", "caption", wrap=True)
+        sampling = (label("Sampling", "section"), blank, grid)
         stops = (label("Stop strings", "section"), self.stops)
         self.add_buttons(*system, 8, *sampling, 8, *stops, self.problem, saves=True)
         size_dialog(self, 580, 580)
+
+    def look_up_numbers(self, home: Home, thinking: bool) -> None:
+        """Shows the model's own, which may differ while it thinks, in the empty fields."""
+
+        def show(numbers: dict[str, float]) -> None:
+            for name in numbers.keys() & self.fields.keys():
+                self.fields[name].setPlaceholderText(f"{numbers[name]:g}")
+
+        if model := self._setup.model:
+            background_for(home, self).run(partial(own_sampling, home, model, thinking), show)
 
     def changes(self) -> dict[str, Any]:
         """Fields of ChatSetup. Text that was not touched is left exactly as it was."""
