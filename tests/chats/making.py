@@ -1,15 +1,21 @@
 """Ways to fill a store and to look into it."""
 
+import base64
+import io
 import subprocess
 import sys
 import tempfile
+import zipfile
 from contextlib import contextmanager
 from pathlib import Path
 
+from samovar.chats import tree
+from samovar.chats.importing.attached import Readers
 from samovar.chats.records import ChatSetup
 from samovar.chats.store import ChatStore
 from samovar.conversation.messages import Message, Role
-from samovar.conversation.parts import parts_of
+from samovar.conversation.parts import Document, Image, parts_of
+from samovar.errors import SamovarError
 from samovar.paths import Home
 
 PRELUDE = """
@@ -40,6 +46,38 @@ def texts(store, chat_id):
 
 def found(store, query):
     return {hit.chat_id for hit in store.search(query)}
+
+
+def places(value):
+    if isinstance(value, dict | list):
+        for key in list(value) if isinstance(value, dict) else range(len(value)):
+            yield value, key
+            yield from places(value[key])
+
+
+def packed(members, method=zipfile.ZIP_DEFLATED):
+    with zipfile.ZipFile(data := io.BytesIO(), "w", method) as archive:
+        for name, content in members.items():
+            archive.writestr(name, content)
+    return data.getvalue()
+
+
+def everything(store, chat):
+    with store.database.reading() as db:
+        return tree.everything(db, chat)
+
+
+def data_url(data):
+    return f"data:image/png;base64,{base64.b64encode(data).decode()}"
+
+
+def _cleaned(name, data):
+    if not data.startswith(b"PNG"):
+        raise SamovarError(f"{name} is not a picture.")
+    return Image(name, b"clean " + data)
+
+
+READERS = Readers(_cleaned, lambda name, data: [Document(name, data.decode())])
 
 
 def files_holding(home, *needles):

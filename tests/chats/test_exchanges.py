@@ -8,8 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from chats.making import files_holding, found, python, talk, texts
-from samovar.chats import tree
+from chats.making import everything, files_holding, found, python, talk, texts
 from samovar.chats.backup import back_up_if_due, restore
 from samovar.chats.records import ChatSetup
 from samovar.chats.soundness import check
@@ -18,11 +17,6 @@ from samovar.conversation.messages import Cut, Message, Role, SampledTokens, ans
 from samovar.conversation.parts import Document, Image, Text, ToolCall, ToolResult
 from samovar.conversation.view import in_view
 from samovar.errors import SamovarError
-
-
-def everything(store, chat):
-    with store.database.reading() as db:
-        return tree.everything(db, chat)
 
 
 def grow_tree(store, draw, size):

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from chats.making import fresh_store, talk, texts
+from chats.making import fresh_store, places, talk, texts
 from samovar.chats.importing import import_file, json_stream, merge
 from samovar.chats.store import ChatStore
 from samovar.conversation.parts import Document
@@ -142,13 +142,6 @@ def test_llama_cpp_in_each_of_its_forms(store, write, tmp_path, form):
     versions = [(m.text, m.reasoning) for m in map(store.messages.get, reply.versions)]
     assert versions == [("Iron", "Heavy"), ("Clay", "Hm")] and reply.text == "Iron"
     assert import_file(store, write(llama())).unchanged == 1
-
-
-def places(value):
-    if isinstance(value, dict | list):
-        for key in list(value) if isinstance(value, dict) else range(len(value)):
-            yield value, key
-            yield from places(value[key])
 
 
 ODD_VALUES = st.sampled_from([None, "", "\ud800", "q", -1, 1e999, 10**30, True, [], [[]], {}])

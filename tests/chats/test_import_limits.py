@@ -10,6 +10,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from chats.making import packed
 from samovar.chats.exporting import export_to_file
 from samovar.chats.importing import import_file, json_stream, merge
 from samovar.errors import SamovarError
@@ -72,13 +73,6 @@ def test_a_long_run_of_bad_entries_ends_the_import(store, tmp_path, unit):
     with pytest.raises(SamovarError, match=r"not a chat export|Gave up"):
         import_file(store, path)
     assert not store.chat_ids()
-
-
-def packed(members, method=zipfile.ZIP_DEFLATED):
-    with zipfile.ZipFile(data := io.BytesIO(), "w", method) as archive:
-        for name, content in members.items():
-            archive.writestr(name, content)
-    return data.getvalue()
 
 
 def chat(id, text="Hi"):

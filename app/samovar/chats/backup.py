@@ -17,7 +17,7 @@ from samovar.chats.database import (
 )
 from samovar.chats.store import ChatStore
 from samovar.errors import SamovarError
-from samovar.files import publish
+from samovar.files import publish, remove
 from samovar.paths import Home
 from samovar.text import counted
 
@@ -83,7 +83,7 @@ def restore(home: Home) -> Restored:
                 chats = salvage.rebuild(db, [path, backup_path(path)])
             kept = damaged.keep(path) if exists else None
             for suffix in copies.SQLITE_SUFFIXES[1:]:
-                Path(f"{path}{suffix}").unlink(missing_ok=True)
+                remove(Path(f"{path}{suffix}"))
             publish(new, path)
     return Restored(chats, when, kept)
 

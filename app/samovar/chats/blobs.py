@@ -7,6 +7,7 @@ and clears when they are freed. The index has only the hash's first two bytes, w
 from collections.abc import Iterable
 from sqlite3 import Connection
 
+from samovar.chats import pictures
 from samovar.chats.decoding import decodes, require
 from samovar.chats.terms import words
 
@@ -16,7 +17,7 @@ DRAFT = 0  # in place of a message's id
 def hash_of(data: bytes) -> str:
     import hashlib  # it loads OpenSSL, which a launch need not wait for
 
-    return hashlib.sha256(data).hexdigest()
+    return pictures.hash_of(data) or hashlib.sha256(data).hexdigest()
 
 
 def put(db: Connection, content: str | bytes) -> str:
@@ -32,6 +33,17 @@ def put(db: Connection, content: str | bytes) -> str:
 
 
 def get(db: Connection, name: str) -> bytes:
+    return pictures.data_of(name) or read(db, name)
+
+
+def get_text(db: Connection, name: str) -> bytes:
+    """Nothing of a blob that has no words, such as a picture."""
+    query = "SELECT 1 FROM blobs WHERE id = ? AND NOT length(words)"
+    return b"" if db.execute(query, (_find(db, name),)).fetchone() else read(db, name)
+
+
+def read(db: Connection, name: str) -> bytes:
+    """From the file, and checked."""
     row = db.execute("SELECT data FROM blobs WHERE id = ?", (_find(db, name),)).fetchone()
     require(row and isinstance(row[0], bytes) and hash_of(row[0]) == name)
     return bytes(row[0])

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from samovar.chats.database import Database, backup_path, explained_files
-from samovar.files import publish
+from samovar.files import publish, remove
 
 SQLITE_SUFFIXES = ("", "-wal", "-shm", "-journal")
 
@@ -32,7 +32,7 @@ def scratch(path: Path) -> Iterator[Path]:
 
 def remove_leftovers(path: Path) -> None:
     for suffix in SQLITE_SUFFIXES:
-        Path(f"{_scratch_path(path)}{suffix}").unlink(missing_ok=True)
+        remove(Path(f"{_scratch_path(path)}{suffix}"))
 
 
 def write_backup(database: Database) -> None:
@@ -40,7 +40,7 @@ def write_backup(database: Database) -> None:
         database.maintain("VACUUM INTO ?", (new.absolute().as_uri(),))
         backup = backup_path(database.path)
         # That of an erasure that was killed would be played back into the new file.
-        Path(f"{backup}-journal").unlink(missing_ok=True)
+        remove(Path(f"{backup}-journal"))
         publish(new, backup)
 
 

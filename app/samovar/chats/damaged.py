@@ -10,6 +10,7 @@ from pathlib import Path
 
 from samovar.chats.database import Database, explained_files
 from samovar.chats.preferences import StoredPreferences
+from samovar.files import remove
 
 _PREFERENCE = "damaged.with_erased_chats"
 _SUFFIXES = ("-shm", "-wal", "")
@@ -40,7 +41,7 @@ def discard(files: list[Path]) -> None:
     for file in files:
         with explained_files(file):
             for suffix in _SUFFIXES:
-                Path(f"{file}{suffix}").unlink(missing_ok=True)
+                remove(Path(f"{file}{suffix}"))
 
 
 def note_erasure(database: Database, began: float) -> None:

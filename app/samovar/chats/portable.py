@@ -1,19 +1,25 @@
 """A chat as it travels between databases and programs, and Samovar's JSON for it."""
 
 import json
-from dataclasses import dataclass, field
+from base64 import b64encode
+from collections.abc import Iterator
+from dataclasses import dataclass, field, fields
+from functools import partial
 from sqlite3 import Connection
-from typing import Any
+from typing import Any, NamedTuple
 
-from samovar.chats import catalog, tree
+from samovar.chats import blobs, catalog, tree
+from samovar.chats.parts import TYPES
 from samovar.chats.records import ChatSetup, Persona, StoredMessage
 from samovar.conversation.messages import Cut, Message
-from samovar.conversation.parts import ToolCall, ToolResult
+from samovar.conversation.parts import Document, Part, Reasoning, Text, ToolCall, ToolResult
 
 FORMAT_VERSION = 1
 LAST_TIME = 32_503_680_000  # the year 3000, beyond which platforms cannot show a date
 LONGEST_NAME = 32_767  # as much as a field of the window takes
-_SAID = ("key", "parent", "role", "text", "reasoning", "attachments")
+_SAID = ("key", "parent", "role", "text", "reasoning")
+# The parts that have fields of their own. Every other kind is in `other_parts`.
+NAMED_PARTS = (Text, Reasoning, Document, ToolCall, ToolResult)
 _KEPT_OF_A_MESSAGE = ("created", "finish", "stats")
 _KEPT_OF_A_CHAT = ("title", "created", "updated", "pinned", "archived", "folder", "setup")
 
@@ -29,6 +35,15 @@ class Library:
         return bool(self.personas or self.draft)
 
 
+class MarkedFile(NamedTuple):
+    """One that an export may hold. Until it has been read, marks stand for it in the text."""
+
+    noun: str  # "image" or "file"
+    name: str
+    reference: str  # in its program's own terms
+    marks: tuple[str, ...]
+
+
 @dataclass(frozen=True, kw_only=True)
 class PortableMessage(StoredMessage):
     """Keys stand in for the ids, which mean nothing elsewhere."""
@@ -36,6 +51,7 @@ class PortableMessage(StoredMessage):
     key: str
     parent: str | None
     left_out: tuple[str, ...] = ()  # a noun for each thing that the text only has a mark for
+    files: tuple[MarkedFile, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -69,31 +85,54 @@ def read(db: Connection, chat_id: str) -> PortableChat:
     )
 
 
-def to_json(chat: PortableChat, chat_id: str, library: Library | None = None) -> str:
-    """Fields are only ever added, and keep their types, so that programs need not change."""
+def to_json(chat: PortableChat, chat_id: str, library: Library | None = None) -> Iterator[str]:
+    """In pieces. Fields are only ever added, and keep their types, so programs need not change."""
     thinking = chat.setup.thinking
     switch = {"thinking": thinking is not False, "thinking_follows_model": thinking is None}
-    record = {"samovar": FORMAT_VERSION, "id": chat_id, **_fields(chat)}
+    by_hash: dict[str, bytes] = {}
+    record = {"samovar": FORMAT_VERSION, "id": chat_id, **_fields(by_hash, chat)}
     record["setup"] = vars(chat.setup) | switch
     if library:
         record["library"] = library
     record["messages"] = record.pop("messages")
-    text = json.dumps(record, ensure_ascii=False, indent=1, default=_fields)
+    text = json.dumps(record, ensure_ascii=False, indent=1, default=partial(_fields, by_hash))
     # Only a model's path can hold a surrogate, and this is also how JSON spells one.
-    return text.encode("utf-8", "backslashreplace").decode() + "\n"
+    yield text.encode("utf-8", "backslashreplace").decode().removesuffix("\n}")
+    lead = ',\n "blobs": [\n'
+    for name, data in by_hash.items():
+        yield f'{lead}  {{"sha256": "{name}", "base64": "{b64encode(data).decode()}"}}'
+        lead = ",\n"
+    yield "\n ]\n}\n" if by_hash else "\n}\n"
 
 
-def _fields(record: object) -> dict[str, Any]:
+def type_name(part: Part) -> str:
+    return next(name for name, kind in TYPES.items() if type(part) is kind)
+
+
+def _fields(by_hash: dict[str, bytes], record: Any) -> dict[str, Any]:
     match record:
         case PortableMessage():
             uses = {"tool_calls": record.all(ToolCall), "tool_results": record.all(ToolResult)}
-            fields = _picked(record, (*_SAID, *_KEPT_OF_A_MESSAGE, "cut"))
-            return fields | {name: parts for name, parts in uses.items() if parts}
+            said = _picked(record, _SAID) | _parts(by_hash, record)
+            kept = _picked(record, (*_KEPT_OF_A_MESSAGE, "cut"))
+            return said | kept | {name: parts for name, parts in uses.items() if parts}
         case Message():  # a draft
-            return _picked(record, ("text", "attachments"))
-        case Cut():
-            return vars(record) | {"limit": 0}  # no longer used, but programs may read it
-    return {name: value for name, value in vars(record).items() if name != "dropped"}
+            return {"text": record.text} | _parts(by_hash, record)
+        case bytes():
+            by_hash[name := blobs.hash_of(record)] = record
+            return {"blob": name}
+    names = tuple(each.name for each in fields(record) if each.name != "dropped")
+    # A cut's limit is no longer used, but programs may read it.
+    return _picked(record, names) | ({"limit": 0} if isinstance(record, Cut) else {})
+
+
+def _parts(by_hash: dict[str, bytes], message: Message) -> dict[str, Any]:
+    others = [
+        {"type": type_name(part), "position": position, **_fields(by_hash, part)}
+        for position, part in enumerate(message.parts)
+        if not isinstance(part, NAMED_PARTS)
+    ]
+    return {"attachments": message.all(Document)} | ({"other_parts": others} if others else {})
 
 
 def _picked(record: object, names: tuple[str, ...]) -> dict[str, Any]:

@@ -194,6 +194,8 @@ def _with_blobs(
     """A part whose blob is lost becomes a document that says so."""
     mended = []
     for part in said:
+        if any(hashes.get(name) != name for name in parts.hashes([part.get("outline", {})])):
+            part = {name: value for name, value in part.items() if name != "outline"}
         if part.get("blob") in hashes:
             part = part | {"blob": hashes[part["blob"]]}
         elif any(hashes.get(name) != name for name in parts.hashes([part])):

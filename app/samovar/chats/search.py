@@ -94,7 +94,9 @@ def _messages(db: Connection, needles: list[bytes]) -> Iterator[tuple[str, list[
 
 def _texts(db: Connection, message_id: int) -> list[str]:
     """All that a message is found by, with what it says first."""
-    parts = sorted(tree.read(db, message_id).parts, key=lambda part: not isinstance(part, Text))
+    parts = sorted(
+        tree.read_text(db, message_id).parts, key=lambda part: not isinstance(part, Text)
+    )
     texts = (getattr(part, field, "") for part in parts for field in ("name", "text"))
     return [*filter(None, texts), ""]
 

@@ -15,7 +15,7 @@ def check(database: Database) -> None:
             found = db.execute(f"SELECT owner, checksum, body FROM {table}")
             require(all(slots.is_intact(*slot) for slot in found))
         for (name,) in db.execute("SELECT hash FROM blobs"):
-            blobs.get(db, name)
+            blobs.read(db, name)
         for (chat_id,) in db.execute("SELECT chat_id FROM drafts"):
             drafts.StoredDrafts(database).get(chat_id)
         for (value,) in db.execute("SELECT value FROM preferences"):

@@ -5,12 +5,12 @@ A child's id is always larger than its parent's.
 
 import os
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import partial
 from sqlite3 import Connection
 
-from samovar.chats import blobs, parts, rows, slots
+from samovar.chats import blobs, parts, pictures, rows, slots
 from samovar.chats.decoding import decodes, require
 from samovar.chats.records import StoredMessage
 from samovar.chats.terms import words
@@ -44,15 +44,13 @@ def insert(db: Connection, chat_id: str, message: StoredMessage, key: str = "") 
         "INSERT INTO messages VALUES (NULL, ?, ?, ?)", (chat_id, message.parent_id, key)
     ).lastrowid
     assert message_id is not None
-    _write(
-        db, rows.record_of(replace(message, id=message_id), chat_id, key, partial(blobs.put, db))
-    )
+    _write(db, _record_of(db, replace(message, id=message_id), chat_id, key))
     return message_id
 
 
 def insert_as_is(db: Connection, chat_id: str, message: StoredMessage, key: str) -> None:
     """Stores a message under the id that it has."""
-    insert_record(db, rows.record_of(message, chat_id, key, partial(blobs.put, db)))
+    insert_record(db, _record_of(db, message, chat_id, key))
 
 
 def insert_record(db: Connection, record: rows.Record) -> None:
@@ -64,7 +62,7 @@ def insert_record(db: Connection, record: rows.Record) -> None:
 def rewrite(db: Connection, message: StoredMessage) -> None:
     old = parts.decode(slots.MESSAGES.get(db, message.id))
     message = replace(message, created=old["created"])
-    _write(db, rows.record_of(message, old["chat"], old["key"], partial(blobs.put, db)))
+    _write(db, _record_of(db, message, old["chat"], old["key"]))
     db.execute("DELETE FROM growth WHERE message_id = ?", (message.id,))
     if message.parent_id != old["parent"]:
         move = "UPDATE messages SET parent_id = ? WHERE id = ?"
@@ -80,6 +78,12 @@ def delete(db: Connection, chat_id: str, message_ids: list[int]) -> None:
         db.execute("DELETE FROM messages WHERE id = ?", (message_id,))
     for message_id in set(growing(db)).intersection(message_ids):
         db.execute("DELETE FROM growth WHERE message_id = ?", (message_id,))
+
+
+def _record_of(db: Connection, message: StoredMessage, chat_id: str, key: str) -> rows.Record:
+    record = rows.record_of(message, chat_id, key, partial(blobs.put, db))
+    pictures.share(record["parts"], message.parts)
+    return record
 
 
 def _write(db: Connection, record: rows.Record) -> None:
@@ -104,6 +108,11 @@ def growing(db: Connection) -> list[int]:
 def read(db: Connection, message_id: int) -> StoredMessage:
     query = "SELECT id, parent_id FROM messages WHERE chat_id = ? AND parent_id IS ? ORDER BY id"
     return _read_many(db, [message_id], dict(db.execute(query, place(db, message_id))))[0]
+
+
+def read_text(db: Connection, message_id: int) -> StoredMessage:
+    """To look through: it has no versions, and its pictures have no bytes."""
+    return _read_many(db, [message_id], {}, blobs.get_text)[0]
 
 
 def branch(db: Connection, chat_id: str, leaf_id: int | None) -> tuple[StoredMessage, ...]:
@@ -139,16 +148,21 @@ def _parents(db: Connection, chat_id: str) -> dict[int, int | None]:
 
 
 def _read_many(
-    db: Connection, ids: Iterable[int], parents: dict[int, int | None]
+    db: Connection,
+    ids: Iterable[int],
+    parents: dict[int, int | None],
+    get_blob: Callable[[Connection, str], bytes] = blobs.get,
 ) -> tuple[StoredMessage, ...]:
     children = defaultdict(list)
     for id, parent_id in parents.items():
         children[parent_id].append(id)
     unfinished = set(growing(db))
-    get = partial(blobs.get, db)
-    records = map(parts.decode, slots.MESSAGES.get_many(db, sorted(ids)))
-    messages = (rows.message_from(r, get, tuple(children[r["parent"]])) for r in records)
-    return tuple(_grown(db, m) if m.id in unfinished else m for m in messages)
+    get, messages = partial(get_blob, db), []
+    for record in map(parts.decode, slots.MESSAGES.get_many(db, sorted(ids))):
+        message = rows.message_from(record, get, tuple(children[record["parent"]]))
+        pictures.share(record["parts"], message.parts)
+        messages.append(_grown(db, message) if message.id in unfinished else message)
+    return tuple(messages)
 
 
 def _edit(old: str, new: str) -> tuple[int, str]:

@@ -33,9 +33,13 @@ def add_commands(subparsers: "argparse._SubParsersAction[Any]") -> None:
     )
     export.set_defaults(run=export_chats)
 
-    import_ = subparsers.add_parser("import", help="import chats from an export")
+    import_ = subparsers.add_parser("import", help="import chats from an export or an app's folder")
     import_.add_argument(
-        "file", metavar="FILE", type=Path, help="from Samovar, ChatGPT or llama.cpp's web UI"
+        "file",
+        metavar="FILE",
+        type=Path,
+        help="an export of Samovar, ChatGPT, Claude, Open WebUI or llama.cpp's web UI,"
+        " or the folder of LM Studio or Jan",
     )
     import_.set_defaults(run=import_chats)
 
@@ -92,20 +96,20 @@ def _matches(hits: list[Any]) -> dict[str, Any]:
 
 
 def export_chats(arguments: argparse.Namespace, home: Home) -> None:
-    from samovar.chats.exporting import export_chat, export_pieces
+    from samovar.chats.exporting import chat_pieces, export_pieces
     from samovar.chats.store import ChatStore
 
     with ChatStore(home) as store:
         if arguments.all:
             _write(export_pieces(store, arguments.format))
         else:
-            _write([export_chat(store, arguments.id, arguments.format)])
+            _write(chat_pieces(store, arguments.id, arguments.format))
 
 
 def import_chats(arguments: argparse.Namespace, home: Home) -> None:
     from samovar.chats.backup import back_up_if_due
-    from samovar.chats.importing import import_file
     from samovar.chats.store import ChatStore
+    from samovar.runtime import importing
 
     shown = -1
 
@@ -116,7 +120,7 @@ def import_chats(arguments: argparse.Namespace, home: Home) -> None:
 
     with ChatStore(home) as store:
         try:
-            report = import_file(store, arguments.file, show_progress)
+            report = importing.import_chats(store, arguments.file, show_progress)
         finally:
             if shown >= 0:
                 print(file=sys.stderr)

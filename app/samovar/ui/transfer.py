@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject, QStandardPaths, Signal
 from PySide6.QtGui import QGuiApplication
@@ -13,6 +14,9 @@ from samovar.errors import SamovarError
 from samovar.text import counted
 from samovar.ui.background import Background
 from samovar.ui.notices import Notices
+
+if TYPE_CHECKING:
+    from samovar.chats.other_apps import OtherChats
 
 Progress = Callable[[int, int], None]
 Job = Callable[[ChatStore, Progress, Callable[[], bool]], str]  # returns what to tell the user
@@ -34,8 +38,27 @@ class ChatTransfer(QObject):
         self._advanced.connect(self._show_progress)
 
     def browse_import(self) -> None:
+        from samovar.chats import other_apps
+        from samovar.ui.dialogs.import_chats import ImportDialog
+
+        def show(found: list[other_apps.OtherChats]) -> None:
+            dialog = ImportDialog(found, self._window)
+            dialog.found_chosen.connect(self.import_from)
+            dialog.file_wanted.connect(self._browse_file)
+            dialog.folder_wanted.connect(self._browse_folder)
+            dialog.open()
+
+        self._background.run_with_store(other_apps.find, show)
+
+    def _browse_file(self) -> None:
         dialog = self._file_dialog("Import Chats", "Chat exports (*.zip *.json *.jsonl);;All (*)")
         dialog.setFileMode(QFileDialog.FileMode.ExistingFile)
+        dialog.fileSelected.connect(lambda name: self.import_file(Path(name)))
+        dialog.open()
+
+    def _browse_folder(self) -> None:
+        dialog = self._file_dialog("Import Chats from a Folder", "")
+        dialog.setFileMode(QFileDialog.FileMode.Directory)
         dialog.fileSelected.connect(lambda name: self.import_file(Path(name)))
         dialog.open()
 
@@ -54,13 +77,19 @@ class ChatTransfer(QObject):
         dialog.fileSelected.connect(lambda name: self.export(Path(name), format, ids))
         dialog.open()
 
-    def import_file(self, path: Path) -> None:
+    def import_from(self, *found: "OtherChats") -> None:
+        for each in found:
+            self.import_file(each.folder, each.app)
+
+    def import_file(self, path: Path, app: str = "") -> None:
         def job(store: ChatStore, progress: Progress, cancelled: Callable[[], bool]) -> str:
-            from samovar.chats.importing import import_file
+            from samovar.runtime.importing import import_chats
 
-            return import_file(store, path, progress, cancelled, self.draft_imported.emit).summary
+            report = import_chats(store, path, progress, cancelled, self.draft_imported.emit)
+            return f"{app}: {report.summary}" if app else report.summary
 
-        self._start(f"Importing {path.name}", job, then=self.imported.emit)
+        title = f"Importing from {app} ({path})" if app else f"Importing {path.name}"
+        self._start(title, job, then=self.imported.emit)
 
     def export(self, path: Path, format: str, chat_ids: list[str] | None) -> None:
         def job(store: ChatStore, progress: Progress, cancelled: Callable[[], bool]) -> str:
@@ -80,7 +109,9 @@ class ChatTransfer(QObject):
             QGuiApplication.clipboard().setText(text)
             self._notices.tell("Copied the chat as Markdown.", brief=True)
 
-        self._background.run_with_store(lambda store: export_chat(store, chat_id, "md"), copy)
+        self._background.run_with_store(
+            lambda store: export_chat(store, chat_id, "md", with_pictures=False), copy
+        )
 
     def cancel_all(self) -> None:
         for cancel in self._running.values():

@@ -3,6 +3,7 @@
 import hashlib
 import heapq
 import json
+import re
 import time
 from collections import defaultdict
 from collections.abc import Iterator
@@ -11,10 +12,18 @@ from datetime import datetime
 from typing import Any
 
 from samovar.chats.importing.json_stream import LARGEST_RECORD
-from samovar.chats.portable import LAST_TIME, PortableChat, PortableMessage
+from samovar.chats.portable import LAST_TIME, MarkedFile, PortableChat, PortableMessage
 from samovar.chats.records import ChatSetup
 from samovar.conversation.messages import Role
 from samovar.conversation.parts import Document, parts_of
+
+# How programs have kept reasoning inside a reply.
+_INLINE_REASONING = re.compile(
+    r"\s*+(?:<(think|thinking|thought|reasoning)>|<<<reasoning_content_start>>>"
+    r"|<\|channel\|>analysis<\|message\|>)(.*?)(?:</\1>|<<<reasoning_content_end>>>"
+    r"|(?:<\|end\|>)?<\|start\|>assistant<\|channel\|>final<\|message\|>|\Z)\s*",
+    re.DOTALL,
+)
 
 
 @dataclass
@@ -27,11 +36,24 @@ class Node:
     attachments: tuple[Document, ...] = ()
     system: str = ""
     left_out: list[str] = field(default_factory=list)
+    files: list[MarkedFile] = field(default_factory=list)
 
     def mark(self, noun: str, label: str, detail: str = "") -> str:
         """What stands in the text for a thing that cannot come along. It is counted as a `noun`."""
         self.left_out.append(noun)
         return f"[{label}: {detail}]" if detail else f"[{label}]"
+
+    def picture(self, reference: str, name: str = "") -> str:
+        """The mark for one that the export may hold."""
+        return self.file("image", name or "Image", reference, self.mark("image", "Image", name))
+
+    def document(self, reference: str, name: str) -> str:
+        return self.file("file", name, reference, self.mark("file", "File", name))
+
+    def file(self, noun: str, name: str, reference: str, *marks: str) -> str:
+        """Notes the file that marks stand for, the first of which is counted and returned."""
+        self.files.append(MarkedFile(noun, name, reference, marks))
+        return marks[0]
 
     @property
     def is_shown(self) -> bool:
@@ -74,6 +96,12 @@ def as_time(value: Any) -> float:
 
 def paragraphs(*texts: str) -> str:
     return "\n\n".join(filter(None, texts))
+
+
+def split_reasoning(reply: str) -> tuple[str, str]:
+    """The reasoning that it starts with, and the rest."""
+    found = _INLINE_REASONING.match(reply)
+    return (found[2].strip(), reply[found.end() :]) if found else ("", reply)
 
 
 def chat_key(program: str, chat_id: str, record: dict[str, Any]) -> str:
@@ -141,6 +169,7 @@ def _message(
         parent=parent,
         created=steps[0].created or chat_created,
         left_out=tuple(noun for step in steps for noun in step.left_out),
+        files=tuple(file for step in steps for file in step.files),
     )
 
 

@@ -7,7 +7,7 @@ NaN or half a surrogate pair, which exports do hold, and take gigabytes for a fe
 import json
 import re
 from collections.abc import Iterator
-from typing import IO, Any
+from typing import Any, Protocol
 
 LARGEST_RECORD = 256_000_000  # characters
 _WINDOW = 1 << 20
@@ -22,11 +22,15 @@ _DECODER_OF_ANY_NUMBER = json.JSONDecoder(
 )
 
 
+class Readable(Protocol):
+    def read(self, length: int, /) -> str: ...
+
+
 class BadJsonError(Exception):
     """Its text is a sentence that lacks only the file's name."""
 
 
-def records(source: IO[str]) -> Iterator[Any]:
+def records(source: Readable) -> Iterator[Any]:
     """Each value at the top of the text, or the entries of one that is a list."""
     text = _Window(source)
     if not text.peek():
@@ -50,7 +54,7 @@ def records(source: IO[str]) -> Iterator[Any]:
 class _Window:
     """The part of the text that has been read and not yet used."""
 
-    def __init__(self, source: IO[str]) -> None:
+    def __init__(self, source: Readable) -> None:
         self._source = source
         self._text = ""
         self._at = 0

@@ -1,6 +1,5 @@
 """One conversation from llama.cpp's web UI: JSON Lines today, `{conv, messages}` before that."""
 
-import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any
@@ -15,18 +14,13 @@ from samovar.chats.importing.foreign import (
     assemble,
     chat_key,
     paragraphs,
+    split_reasoning,
 )
 from samovar.chats.portable import PortableChat
 from samovar.conversation.messages import Role
 from samovar.conversation.parts import Document
 
 _MOST_LINES = 500_000
-# Earlier versions kept reasoning inside the reply, in one of these two ways.
-_INLINE_REASONING = re.compile(
-    r"\s*(?:<think>|<<<reasoning_content_start>>>)(.*?)"
-    r"(?:</think>|<<<reasoning_content_end>>>|\Z)\s*",
-    re.DOTALL,
-)
 
 
 def gathered(records: Iterable[Any]) -> Iterator[Any]:
@@ -84,18 +78,22 @@ def _node(parent: str | None, message: dict[str, Any]) -> Node:
     if role == "system":
         node.system = text
     elif role == "user":
-        extras = [as_dict(extra) for extra in as_list(message.get("extra"))]
-        files = [
-            Document(as_text(e.get("name")), as_text(e.get("content") or e.get("transcript")))
-            for e in extras
-        ]
-        node.role = Role.USER
-        node.attachments = tuple(file for file in files if file.text)
-        marks = [node.mark("file", "File", file.name) for file in files if not file.text]
-        node.text = paragraphs(*marks, text)
+        marks = [_extra(node, as_dict(extra)) for extra in as_list(message.get("extra"))]
+        node.role, node.text = Role.USER, paragraphs(*marks, text)
     elif role == "assistant":
         node.role, node.text = Role.ASSISTANT, text
         node.reasoning = as_text(message.get("reasoningContent") or message.get("thinking"))
-        if not node.reasoning and (inline := _INLINE_REASONING.match(text)):
-            node.reasoning, node.text = inline[1].strip(), text[inline.end() :]
+        if not node.reasoning:
+            node.reasoning, node.text = split_reasoning(text)
     return node
+
+
+def _extra(node: Node, extra: dict[str, Any]) -> str:
+    name = as_text(extra.get("name"))
+    if text := as_text(extra.get("content") or extra.get("transcript")):
+        node.attachments += (Document(name, text),)
+        return ""
+    if (picture := as_text(extra.get("base64Url"))).startswith("data:image/"):
+        return node.file("image", name, picture, node.mark("image", "File", name))
+    is_pdf = extra.get("type") in ("PDF", "pdfFile")
+    return node.document(f"data:;base64,{as_text(extra.get('base64Data'))}" * is_pdf, name)

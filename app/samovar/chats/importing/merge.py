@@ -9,9 +9,10 @@ from enum import Enum, auto
 from sqlite3 import Connection
 
 from samovar.chats import catalog, tree
+from samovar.chats.importing.attached import unmarked
 from samovar.chats.importing.report import ImportReport
 from samovar.chats.portable import LONGEST_NAME, Library, PortableChat, PortableMessage
-from samovar.chats.records import Chat, Persona
+from samovar.chats.records import Chat, Persona, StoredMessage
 from samovar.chats.store import ChatStore
 from samovar.chats.titles import UNTITLED, first_line_title
 from samovar.conversation.messages import Message
@@ -44,7 +45,16 @@ class Merger:
         self._last_commit = 0.0
         self._persona_ids: dict[str | None, str] = {}  # the user's, by those in the file
 
-    def add(self, chat: PortableChat) -> None:
+    def add(
+        self,
+        chat: PortableChat,
+        with_files: Callable[[PortableMessage], PortableMessage] | None = None,
+    ) -> None:
+        """`with_files` is slow, so it is spared the messages whose files are here already."""
+        if with_files and any(message.files for message in chat.messages):
+            lacking = self._lacking_files(chat)
+            messages = (with_files(each) if each.key in lacking else each for each in chat.messages)
+            chat = replace(chat, messages=tuple(messages))
         if persona_id := self._persona_ids.get(chat.setup.persona_id):
             chat = replace(chat, setup=replace(chat.setup, persona_id=persona_id))
         self._waiting.append(_Merge(chat))
@@ -93,6 +103,18 @@ class Merger:
             self._announce_drafts()
         self._waiting_messages = self._waiting_characters = 0
 
+    def _lacking_files(self, chat: PortableChat) -> set[str]:
+        """The keys of those messages."""
+        with self._store.database.reading() as db:
+            query = (
+                "SELECT m.key, m.id FROM chats c JOIN messages m ON chat_id = c.id WHERE c.key = ?"
+            )
+            known = dict(db.execute(query, (storable(chat.key),)))
+            stored = ((m, _find(db, m, known)[1]) for m in chat.messages if m.files)
+            return {
+                m.key for m, old in stored if not old or len(old.attachments) <= len(m.attachments)
+            }
+
     def _add_draft(self, chat_id: str | None, draft: Message | None) -> None:
         if not draft or not draft.parts:
             return
@@ -127,9 +149,22 @@ def _content(persona: Persona) -> tuple[str, str]:
 def _characters(chat: PortableChat) -> int:
     parts = (part for said in (*chat.messages, chat.draft) if said for part in said.parts)
     tools = sum(len(tool.description) + len(tool.parameters) for tool in chat.setup.tools)
-    return (
-        len(chat.setup.system) + tools + sum(len(p.text) for p in parts if not isinstance(p, Image))
-    )
+    sizes = (len(p.data if isinstance(p, Image) else getattr(p, "text", "")) for p in parts)
+    return len(chat.setup.system) + tools + sum(sizes)
+
+
+def _find(
+    db: Connection, message: PortableMessage, known: dict[str, int]
+) -> tuple[str, StoredMessage | None]:
+    """The key that a message has here, and its text here if it has come before."""
+    key, text = storable(message.key), unmarked(message.text, message.files)
+    if key not in known:
+        return key, None
+    if unmarked((old := tree.read_text(db, known[key])).text, message.files).startswith(text):
+        return key, old
+    # It was continued or edited over there, so both versions are kept.
+    key += "/" + hashlib.sha256(text.encode()).hexdigest()[:16]
+    return key, tree.read_text(db, known[key]) if key in known else None
 
 
 def _name(text: str) -> str:
@@ -185,17 +220,16 @@ class _Merge:
         self.outcome = Outcome.ADDED
 
     def _store(self, db: Connection, message: PortableMessage, known: dict[str, int]) -> int:
-        key, text = storable(message.key), storable(message.text)
-        if key in known:
-            if tree.read(db, known[key]).text.startswith(text):
-                return known[key]
-            # It was continued or edited over there, so both versions are kept.
-            key += "/" + hashlib.sha256(text.encode()).hexdigest()[:16]
-            if key in known:
-                return known[key]
+        key, old = _find(db, message, known)
+        if old:
+            texts = {unmarked(each.text, message.files) for each in (old, message)}
+            if len(old.attachments) >= len(message.attachments) or len(texts) > 1:
+                return old.id
+            tree.rewrite(db, replace(old, parts=message.parts))  # it came without its files
+        else:
+            new = replace(message, parent_id=self._ids.get(message.parent))
+            known[key] = tree.insert(db, self.chat_id, new, key)
         if self.outcome is Outcome.UNCHANGED:
             self.outcome = Outcome.EXTENDED
         self.left_out.update(message.left_out)
-        new = replace(message, parent_id=self._ids.get(message.parent))
-        known[key] = tree.insert(db, self.chat_id, new, key)
         return known[key]

@@ -13,17 +13,21 @@ from typing import Annotated, Any, get_type_hints
 
 import msgspec
 
+from samovar.chats.importing.attached import Readers
+from samovar.chats.importing.foreign import as_dict, as_list, as_text, paragraphs
+from samovar.chats.parts import TYPES
 from samovar.chats.portable import (
     FORMAT_VERSION,
     LAST_TIME,
     LONGEST_NAME,
+    NAMED_PARTS,
     Library,
     PortableChat,
     PortableMessage,
 )
 from samovar.chats.records import ChatSetup, Persona
-from samovar.conversation.messages import Cut, Message, Role, question
-from samovar.conversation.parts import Document, Part, ToolCall, ToolResult, parts_of
+from samovar.conversation.messages import Cut, Message, Role
+from samovar.conversation.parts import Document, Image, Part, ToolCall, ToolResult, parts_of
 from samovar.conversation.replies import Finish, ReplyStats
 from samovar.conversation.setup import Sampling
 from samovar.conversation.tools import ServedTool
@@ -96,28 +100,75 @@ class _Checker:
         return self.take(record, {name: kind}, **rule).get(name)
 
 
-def convert(record: dict[str, Any]) -> PortableChat:
+class Parts:
+    """Makes the parts of one entry's messages and drafts, of whatever kind they are."""
+
+    def __init__(
+        self, record: dict[str, Any], take: Callable[[object], bytes | None], readers: Readers
+    ) -> None:
+        blobs = map(as_dict, as_list(record.get("blobs")))
+        self._blobs = {as_text(blob.get("sha256")): take(blob.get("base64")) for blob in blobs}
+        self._readers = readers
+
+    def of(
+        self, record: dict[str, Any], said: Message, check: _Checker
+    ) -> tuple[tuple[Part, ...], tuple[str, ...]]:
+        """Those of `said` and the record's others, and a noun for each that has only a mark."""
+        others: list[tuple[int, Part]] = []
+        marks = []
+        part: Part | None
+        for entry in map(as_dict, check.one(record, "other_parts", list) or ()):
+            kind = TYPES.get(name := as_text(entry.get("type")))
+            fields = {key: self._with_bytes(value) for key, value in entry.items()}
+            if kind is Image:
+                name, data = as_text(fields.get("name")), fields.get("data")
+                read = self._readers.read("image", name, data if isinstance(data, bytes) else None)
+                marks += [] if read else [f"[Image: {name}]"]
+                part = read[0] if read else None
+            elif kind and kind not in NAMED_PARTS:
+                part = check.one({name: fields}, name, kind)
+            else:
+                part = check.dropped[f"a part of the type “{name[:40]}”"] = None
+            if part:
+                position = entry.get("position")
+                others.append((position if type(position) is int else 0, part))
+        if marks:
+            said = said.saying(paragraphs(*marks, said.text), said.reasoning)
+        # msgspec leaves a field that has its default unset, and `replace` sets it.
+        parts = list(map(replace, said.parts))
+        for at, other in others:
+            parts.insert(min(max(at, 0), len(parts)), replace(other))
+        return tuple(parts), ("image",) * len(marks)
+
+    def _with_bytes(self, value: Any) -> Any:
+        is_blob = isinstance(value, dict) and value.keys() == {"blob"}
+        return self._blobs.get(as_text(value["blob"])) if is_blob else value
+
+
+def convert(record: dict[str, Any], parts: Parts) -> PortableChat:
     """Raises ValueError, with the place, if the transcript itself cannot be read."""
     _require_known_version(record)
     chat, check = msgspec.convert(record, _Chat, strict=False), _Checker()
     fields = check.take(record, _CHAT_TYPES)
     created = fields.setdefault("created", fields.get("updated", time.time()))
-    messages = tuple(_messages(chat.messages, record["messages"], created, check))
+    messages = tuple(_messages(chat.messages, record["messages"], created, parts, check))
     fields.setdefault("updated", max([created, *(m.created for m in messages)]))
     fields["setup"] = _setup(check.one(record, "setup", dict) or {}, check)
     fields |= check.take(record, {"leaf": str}, leaf={m.key for m in messages}.__contains__)
-    fields["draft"] = _draft(record, check)
+    fields["draft"] = _draft(record, parts, check)
     return PortableChat(chat.key, messages, dropped=tuple(check.dropped), **fields)
 
 
-def library(record: dict[str, Any]) -> tuple[Library, tuple[str, ...]]:
+def library(record: dict[str, Any], parts: Parts) -> tuple[Library, tuple[str, ...]]:
     """What the entry holds that belongs to no chat, and the names of values that were dropped."""
     _require_known_version(record)
     check = _Checker()
     fields = check.one(record, "library", dict) or {}
     entries = check.one(fields, "personas", list) or []
     personas = (check.one({"persona": e}, "persona", Persona, persona=_is_persona) for e in entries)
-    return Library(tuple(filter(None, personas)), _draft(fields, check)), tuple(check.dropped)
+    return Library(tuple(filter(None, personas)), _draft(fields, parts, check)), tuple(
+        check.dropped
+    )
 
 
 def _require_known_version(record: dict[str, Any]) -> None:
@@ -126,7 +177,11 @@ def _require_known_version(record: dict[str, Any]) -> None:
 
 
 def _messages(
-    entries: list[_Message], records: list[dict[str, Any]], created: float, check: _Checker
+    entries: list[_Message],
+    records: list[dict[str, Any]],
+    created: float,
+    parts: Parts,
+    check: _Checker,
 ) -> Iterator[PortableMessage]:
     positions: dict[str | None, int] = {None: -1}  # in their branches
     for number, (entry, record) in enumerate(zip(entries, records, strict=True), 1):
@@ -142,14 +197,17 @@ def _messages(
         calls, results = entry.tool_calls or (), entry.tool_results or ()
         if calls if entry.role is Role.USER else results:
             raise ValueError(f"message {number} has a tool's call or result in the wrong role")
-        others: tuple[Part, ...] = (*results, *map(replace, entry.attachments or ()), *calls)
-        said = parts_of(entry.text, entry.reasoning or "", others)
+        others: tuple[Part, ...] = (*results, *(entry.attachments or ()), *calls)
+        named = Message(entry.role, parts_of(entry.text, entry.reasoning or "", others))
+        said, fields["left_out"] = parts.of(record, named, check)
         yield PortableMessage(entry.role, said, key=entry.key, parent=entry.parent, **fields)
 
 
-def _draft(record: dict[str, Any], check: _Checker) -> Message | None:
-    draft = check.one(record, "draft", _Draft)
-    return question(draft.text, map(replace, draft.attachments)) if draft else None
+def _draft(record: dict[str, Any], parts: Parts, check: _Checker) -> Message | None:
+    if not (draft := check.one(record, "draft", _Draft)):
+        return None
+    named = Message(Role.USER, parts_of(draft.text, "", draft.attachments))
+    return Message(Role.USER, parts.of(record["draft"], named, check)[0])
 
 
 def _setup(record: dict[str, Any], check: _Checker) -> ChatSetup:

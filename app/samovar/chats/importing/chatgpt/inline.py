@@ -2,10 +2,9 @@
 
 import re
 from typing import Any
-from urllib.parse import quote
 
 from samovar.chats.importing.foreign import Node, as_dict, as_list, as_text, embedded_json
-from samovar.chats.markup import escaped
+from samovar.chats.markup import escaped, link
 
 # Widgets stand between characters of the private use area. A stopped reply can end inside one.
 _WIDGET = re.compile(
@@ -25,7 +24,6 @@ _SIGN_OF_WIDGETS = re.compile("[\ue200-\ue206]")
 _SIGNS_OF_OTHER_MARKS = ("†", "oaicite:", "](sandbox:", ":::writing")
 _HEADING = re.compile(r'\b(?:title|subject)="([^"]*)"')
 _ENTITY_NAME = re.compile(r'\["[^"]*", ?"([^"]*)"')
-_WEB_ADDRESS = re.compile(r"https?://([^/?#\s]+)")
 _CITATIONS = {"cite", "filecite", "memcite", "summary"}
 _PICTURES = {"i", "image_group"}
 _LONGEST_SOURCE = 4000
@@ -71,7 +69,7 @@ def _widget(node: Node, kind: str, arguments: list[str], source: str) -> str:
     if kind.endswith("entity") and (entity := _ENTITY_NAME.match(first)):
         return entity[1]
     if kind in ("url", "link", "link_title", "video"):
-        return _link(first, arguments[-1]) or first
+        return link(first, arguments[-1]) or first
     if kind == "genui":
         for name, fields in embedded_json(first).items():
             if name == "citation":
@@ -86,13 +84,7 @@ def _source(reference: dict[str, Any]) -> str:
     """ChatGPT's own Markdown for a reference, or else links to its pages, or its file's name."""
     if not (text := as_text(reference.get("alt"))):
         pages = map(as_dict, as_list(reference.get("items")) or [reference])
-        links = [_link(as_text(page.get("title")), as_text(page.get("url"))) for page in pages]
+        links = [link(as_text(page.get("title")), as_text(page.get("url"))) for page in pages]
         names = ", ".join(filter(None, links)) or escaped(as_text(reference.get("name")))
         text = names and f"({names})"
     return text if len(text) <= _LONGEST_SOURCE else ""
-
-
-def _link(title: str, address: str) -> str:
-    if not (site := _WEB_ADDRESS.match(address)):
-        return ""
-    return f"[{escaped(title or site[1])}]({quote(address, '%/:=&?#~+!$,;@*', errors='replace')})"

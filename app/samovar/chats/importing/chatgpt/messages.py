@@ -82,14 +82,21 @@ def raw_text(content: dict[str, Any]) -> str:
 
 
 def _question(node: Node, content: dict[str, Any], metadata: dict[str, Any]) -> str:
-    blocks = []
-    # The export names attached files, but does not hold their text.
+    blocks, pictures = [], {}
     for file in map(as_dict, as_list(metadata.get("attachments"))):
-        is_a_part_too = as_text(file.get("mime_type")).startswith("image/")
-        if name := as_text(file.get("name")):
-            blocks.append(f"[File: {name}]" if is_a_part_too else node.mark("file", "File", name))
+        id, name = as_text(file.get("id")), as_text(file.get("name"))
+        if name and as_text(file.get("mime_type")).startswith("image/"):  # it is a part too
+            pictures[id] = name
+            blocks.append(f"[File: {name}]")
+        elif name:
+            blocks.append(node.document(id, name))
     quoted = as_text(metadata.get("targeted_reply")).splitlines()
-    return paragraphs(*blocks, "\n".join(f"> {line}" for line in quoted), _text(node, content))
+    text = _text(node, content)
+    for position, marked in enumerate(node.files):
+        if name := pictures.get(marked.reference.rpartition("/")[2], ""):
+            marks = (*marked.marks, f"[File: {name}]")
+            node.files[position] = marked._replace(name=name, marks=marks)
+    return paragraphs(*blocks, "\n".join(f"> {line}" for line in quoted), text)
 
 
 def _fill_reply(
@@ -125,7 +132,11 @@ def _fill_result(node: Node, tool: str, content: dict[str, Any], metadata: dict[
         pass
     elif kind == "execution_output":
         shown = map(as_dict, as_list(as_dict(metadata.get("aggregate_result")).get("messages")))
-        images = [node.mark("image", "Image") for m in shown if m.get("message_type") == "image"]
+        images = [
+            node.picture(as_text(m.get("image_url")))
+            for m in shown
+            if m.get("message_type") == "image"
+        ]
         output = raw_text(content).replace("<<ImageDisplayed>>", "").strip("\n")
         node.text = paragraphs(output and f"Output:\n\n{fenced(output)}", *images)
     elif kind == "computer_output":
@@ -153,7 +164,8 @@ def _part(node: Node, part: Any, is_transcribed: bool) -> str:
     kind = as_text(part.get("content_type"))
     if kind in ("image_asset_pointer", "image"):
         prompt = as_dict(as_dict(part.get("metadata")).get("dalle")).get("prompt")
-        return node.mark("image", "Image", as_text(prompt))
+        mark = node.mark("image", "Image", as_text(prompt))
+        return node.file("image", "Image", as_text(part.get("asset_pointer")), mark)
     if part.get("video_container_asset_pointer") or kind.startswith("video"):
         return node.mark("recording", "Video")
     if kind.endswith(("audio_asset_pointer", "audio_video_asset_pointer")):
