@@ -53,6 +53,7 @@ class Timed(NamedTuple):
     first: float  # when the first token came
     last: float
     usage: Any
+    text: str
 
 
 class Client:
@@ -73,23 +74,40 @@ class Client:
         """With a system prompt, the tools go too."""
         messages = [{"role": "user", "content": question()}]
         body = {"model": model, "messages": messages, "max_tokens": tokens, "temperature": 1}
-        body |= {"stream": True, "stream_options": {"include_usage": True}}
         if system is not None:
             body |= {"tools": TOOLS, "messages": [{"role": "system", "content": system}, *messages]}
-        times, usage = [], None
+        return self.stream(body)
+
+    def stream(self, body: dict[str, Any]) -> Timed:
+        body = body | {"stream": True, "stream_options": {"include_usage": True}}
+        times, usage, text = [], None, ""
         with self._post("/v1/chat/completions", body) as response:
             for line in response:
                 chunk = json.loads(line[6:]) if line.startswith(b"data: {") else {"choices": []}
                 usage = chunk.get("usage") or usage
                 if any(c["delta"].get("content") or c["finish_reason"] for c in chunk["choices"]):
                     times.append(time.monotonic())
-        return Timed(times[0], times[-1], usage)
+                text += "".join(c["delta"].get("content") or "" for c in chunk["choices"])
+        return Timed(times[0], times[-1], usage, text)
+
+    def when_healthy(self) -> "Client":
+        """llama-server listens before its model is loaded."""
+        while True:
+            with closing(http.client.HTTPConnection("127.0.0.1", self._port)) as connection:
+                connection.request("GET", "/health")
+                if connection.getresponse().status == 200:
+                    return self
+            time.sleep(0.01)
+
+    def slot(self, action: str) -> None:
+        with self._post(f"/slots/0?action={action}", {"filename": "slot"}):
+            pass
 
     def wait_for(self, system: str, *, since_launch: bool = False, reuses: bool) -> float:
         """Seconds to the first token."""
         time.sleep(0 if since_launch else 0.5)  # either server may be saving the last request
         started = self.launched if since_launch else time.monotonic()
-        first, _, usage = self.ask(system)
+        first, _, usage, _ = self.ask(system)
         assert abs(usage["prompt_tokens"] - PROMPT_TOKENS - QUESTION_TOKENS) < 8, usage
         reused = usage["prompt_tokens_details"]["cached_tokens"]
         assert (reused > PROMPT_TOKENS - 32) == reuses, usage
@@ -195,7 +213,7 @@ class Benchmark:
             for _ in range(self.runs):
                 turn = json.loads(subprocess.check_output([*command, question()]))
                 asked.append(1000 * (turn["generated_tokens"] - 1) / turn["decode_ms"])
-                first, last, usage = client.ask(None, STREAMED_TOKENS)
+                first, last, usage, _ = client.ask(None, STREAMED_TOKENS)
                 served.append((usage["completion_tokens"] - 1) / (last - first))
                 time.sleep(0.5)
         return statistics.median(asked), statistics.median(served)

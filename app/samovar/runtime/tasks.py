@@ -23,6 +23,7 @@ from samovar.models.spec import ModelSpec
 from samovar.runtime.events import Done, Event, Failed, Retitled
 from samovar.runtime.requests import ChatRef, CountTokens, Prepare
 from samovar.runtime.stores import Stores
+from samovar.runtime.titling import is_apt
 from samovar.text import one_line, storable
 
 NO_CHAT = ""
@@ -169,6 +170,7 @@ class TitleTask(SettleTask):
 
     def conclude(self, outcome: Outcome) -> Task | None:
         chats, title = self.stores.chats, isinstance(outcome, Finished) and outcome.value
-        if isinstance(title, str) and chats.suggest_title(str(self.chat), title):
+        is_good = isinstance(title, str) and is_apt(title, chats.messages.branch(str(self.chat)))
+        if is_good and chats.suggest_title(str(self.chat), str(title)):
             self.emit(Retitled(chats.chat(str(self.chat))))
         return super().conclude(outcome)
