@@ -9,13 +9,13 @@ import sys
 import tempfile
 import time
 from contextlib import AbstractContextManager
-from os.path import commonprefix
 from pathlib import Path
 from typing import Any
 
 from api import KEY, Client, Timed, launched
 from app import CORES
 from random_1b import tool_environment
+from samovar.state.names import common_length
 
 Messages = list[dict[str, Any]]
 REPLY_TOKENS = 32
@@ -100,7 +100,7 @@ class Benchmark:
 
         for own, peer in zip(ours.replies, theirs.replies, strict=True):
             counts = [each.usage["prompt_tokens"] for each in (own, peer)]
-            same = len(commonprefix([own.text.strip(), peer.text.strip()]))
+            same = common_length(own.text.strip(), peer.text.strip())
             print(f"{counts} tokens; {same} characters agree:\n  {own.text!r}\n  {peer.text!r}")
         names = [f"New: {picture.name}" for picture in given.pictures]
         rows = [*zip(names, theirs.waits, ours.waits, strict=True)]

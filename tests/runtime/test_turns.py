@@ -181,7 +181,7 @@ def test_tidying_removes_the_locks_that_nobody_holds(home, driver, new):
         stores.tidy()
         assert len(list(home.locks.iterdir())) == 1
         with pytest.raises(SamovarError, match="still being written"):
-            stores.lock(story.chat)
+            stores.locked(story.chat).__enter__()
 
 
 def test_a_chat_is_read_once_for_all_its_pauses_in_typing(home, driver, new):

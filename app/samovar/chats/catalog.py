@@ -72,9 +72,9 @@ def label_from(data: bytes) -> tuple[str, str]:
     return title, folder.rstrip()
 
 
-def insert(db: Connection, chat: Chat, key: str = "") -> Chat:
+def insert(db: Connection, chat: Chat, key: str = "", prefix: str = "") -> Chat:
     """Stores a chat under an id that no chat has had."""
-    chat = replace(chat, id=_issue_id(db, chat.created), leaf_id=None)
+    chat = replace(chat, id=_issue_id(db, chat.created, prefix), leaf_id=None)
     insert_as_is(db, chat, key or os.urandom(16).hex())
     return read(db, chat.id)
 
@@ -148,9 +148,9 @@ def _number(db: Connection, chat_id: str) -> int:
     raise _unknown(db, chat_id)
 
 
-def _issue_id(db: Connection, created: float) -> str:
+def _issue_id(db: Connection, created: float, prefix: str) -> str:
     while True:
-        chat_id = os.urandom(4).hex()
+        chat_id = prefix + os.urandom(4).hex()
         claim = "INSERT OR IGNORE INTO issued_ids (id, issued) VALUES (?, ?)"
         if db.execute(claim, (chat_id, created)).rowcount:
             return chat_id

@@ -8,6 +8,12 @@ from samovar.conversation.replies import Finish, ReplyStats
 from samovar.conversation.setup import ReplyStyle
 from samovar.conversation.tools import ServedTool
 
+TEMPORARY = "temporary-"  # how the id of a chat begins that is only in memory
+
+
+def is_temporary(chat: object) -> bool:
+    return isinstance(chat, str) and chat.startswith(TEMPORARY)
+
 
 @dataclass(frozen=True)
 class Persona:

@@ -17,7 +17,7 @@ from samovar.chats.exchanges import DeletedExchange
 from samovar.chats.messages import StoredMessages
 from samovar.chats.personas import StoredPersonas
 from samovar.chats.preferences import StoredPreferences
-from samovar.chats.records import Chat, ChatSetup
+from samovar.chats.records import TEMPORARY, Chat, ChatSetup
 from samovar.conversation.parts import ToolCall
 from samovar.paths import Home
 from samovar.text import one_line, storable
@@ -58,9 +58,9 @@ class ChatStore(AbstractContextManager["ChatStore"]):
         return self.database.writing()
 
     def create_chat(self, setup: ChatSetup, title: str) -> Chat:
-        now = time.time()
+        now, prefix = time.time(), TEMPORARY if self.database.is_in_memory else ""
         with self.database.writing() as db:
-            return catalog.insert(db, Chat("", title, setup, now, now))
+            return catalog.insert(db, Chat("", title, setup, now, now), prefix=prefix)
 
     def fork(self, message_id: int) -> Chat:
         """A new chat with the branch up to this message. Its prompt is the same, to the token."""

@@ -168,6 +168,7 @@ class Query:
     """Run something short on the worker thread's store. `Done.value` is what it returns."""
 
     run: Callable[[ChatStore], object]
+    chat: str | None = None  # that it is about, since a temporary one has a store of its own
 
 
 Turn = Send | Regenerate | Continue

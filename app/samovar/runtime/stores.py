@@ -1,13 +1,13 @@
 """The two stores together: transcripts come first, and state follows the chats that use it."""
 
 import errno
-from collections.abc import Callable, Iterable
-from contextlib import ExitStack, suppress
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import fields, replace
 from datetime import date
 from typing import TypeVar
 
-from filelock import BaseFileLock, FileLock, Timeout
+from filelock import FileLock, Timeout
 
 from samovar.chats.records import ChatSetup, Persona, StoredMessage
 from samovar.chats.store import ChatStore, DeletedExchange
@@ -33,6 +33,7 @@ S = TypeVar("S", bound=ReplyStyle)
 BUDGET_PREFERENCE = "state_budget"
 UNDO_IS_OVER_SECONDS = 60
 ERASED_AT_ONCE = 100  # each holds a lock's file open
+BUSY = "A reply is still being written in this chat."
 TOOLS_OWNER = "tools"  # of the state of lists of tools that follow no system prompt
 
 
@@ -84,19 +85,23 @@ class Stores:
             self._notify("The disk was full, so saved state was deleted. Your chats are intact.")
             return result
 
-    def lock(self, chat_id: str) -> BaseFileLock:
-        """One turn at a time runs in a chat, across processes. The caller releases it."""
+    @contextmanager
+    def locked(self, chat_id: str) -> Iterator[None]:
+        """One turn at a time runs in a chat, across processes."""
         path = self.home.locks / f"{name_of(chat_id.encode())}.lock"
         lock = FileLock(path, mode=0o600)
         try:
             self.home.locks.mkdir(mode=0o700, exist_ok=True)
             lock.acquire(timeout=0.1)  # tidying may hold it for an instant
         except Timeout as error:
-            raise SamovarError("A reply is still being written in this chat.") from error
+            raise SamovarError(BUSY) from error
         except OSError as error:
             kind = DiskFullError if error.errno == errno.ENOSPC else SamovarError
             raise kind(f"Cannot write to {self.home.locks}: {error.strerror}.") from error
-        return lock
+        try:
+            yield
+        finally:
+            lock.release()
 
     def setup_of(self, chat: ChatRef) -> ChatSetup:
         if isinstance(chat, str):
@@ -121,6 +126,7 @@ class Stores:
         budget = self.chats.preferences.get(BUDGET_PREFERENCE)
         plain = ReplySetup(**{each.name: getattr(setup, each.name) for each in fields(ReplyStyle)})
         empty = Conversation(replace(plain, tools=offered), (), owner, persona_owner, budget)
+        empty = self._owned(empty)
         if messages is not None:
             return _with_messages(empty, messages)
         # The same object serves each pause in typing, which spares the pipe and the engine too.
@@ -140,10 +146,9 @@ class Stores:
         return Conversation(dated(setup), messages, owner, None, budget, is_foreign=True)
 
     def delete_exchange(self, chat_id: str, message_id: int) -> DeletedExchange:
-        with ExitStack() as held:
-            held.callback(self.lock(chat_id).release)
+        with self.locked(chat_id):
             deleted = self.with_room(lambda: self.chats.delete_exchange(message_id))
-            self._state.erase(chat_id, for_good=False)
+            self._erase_state(chat_id, for_good=False)
         try:
             self.with_room(self.chats.finish_erasures)
         except SamovarError as error:  # it is deleted all the same, and tidying finishes that
@@ -151,8 +156,7 @@ class Stores:
         return deleted
 
     def restore_exchange(self, deleted: DeletedExchange) -> None:
-        with ExitStack() as held:
-            held.callback(self.lock(deleted.chat_id).release)
+        with self.locked(deleted.chat_id):
             self.with_room(lambda: self.chats.restore_exchange(deleted))
 
     def erase(self, *chat_ids: str) -> None:
@@ -162,12 +166,12 @@ class Stores:
     def _erase(self, chat_ids: tuple[str, ...]) -> None:
         with ExitStack() as locks:
             for chat_id in chat_ids:
-                locks.callback(self.lock(chat_id).release)
+                locks.enter_context(self.locked(chat_id))
             try:
                 self.with_room(lambda: self.chats.erase(*chat_ids))
             finally:
                 if gone := set(chat_ids) - self.chats.chat_ids():
-                    self._state.erase(*gone)
+                    self._erase_state(*gone)
                 for chat_id in gone:
                     with suppress(SamovarError):  # no other chat will have its id
                         self.permissions.forget_chat(chat_id)
@@ -196,6 +200,12 @@ class Stores:
             # Whoever opened it meanwhile finds that it has gone, and makes another.
             with suppress(OSError), FileLock(path, timeout=0):
                 path.unlink()
+
+    def _owned(self, conversation: Conversation) -> Conversation:
+        return conversation
+
+    def _erase_state(self, *chat_ids: str, for_good: bool = True) -> None:
+        self._state.erase(*chat_ids, for_good=for_good)
 
     def _owners(self) -> set[str]:
         personas = map(_persona_owner, self.chats.personas.all())

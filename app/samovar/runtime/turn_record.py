@@ -94,7 +94,7 @@ class TurnRecord:
                     assert isinstance(request, Send)
                     title = first_line_title(request.text, request.attachments)
                     record = chats.create_chat(request.chat, title)
-                held.callback(self._stores.lock(record.id).release)
+                held.enter_context(self._stores.locked(record.id))
                 self._before = record
                 if (setup := dated(request.options.setup or record.setup)) != record.setup:
                     chats.set_setup(record.id, setup)

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 
+from samovar.chats.records import is_temporary
 from samovar.inference.events import Notice
 from samovar.inference.protocol import Report
 from samovar.log import LogFile
@@ -39,6 +40,7 @@ from samovar.runtime.scheduler import Scheduler, as_failure
 from samovar.runtime.stores import ERASED_AT_ONCE, Stores
 from samovar.runtime.supervisor import Supervisor
 from samovar.runtime.tasks import CountTask, PrepareTask, SettleTask
+from samovar.runtime.temporary import TemporaryStores
 from samovar.runtime.turn import TurnTask
 
 TICK_SECONDS = 0.2
@@ -57,6 +59,7 @@ class Worker:
         self._inbox: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
         self._log = LogFile(home)
         self._stores = Stores(home, self._notify)
+        self._temporary: TemporaryStores | None = None
         self._scheduler = Scheduler(Supervisor(home, self._post, self._notify))
         self._calls = CallRunner(home, self._inbox.put, lambda task: self._scheduler.add(task))
         self._erasures: list[tuple[int, str]] = []
@@ -85,7 +88,7 @@ class Worker:
         ):
             self._guard(self._step)
         closing = (self._scheduler.close, self._calls.close, self._delete_exchanges, self._erase)
-        for last in (*closing, self._stores.close, self._log.close):
+        for last in (*closing, self._close_stores, self._log.close):
             self._guard(last)
 
     def _step(self) -> None:
@@ -104,6 +107,11 @@ class Worker:
         is_due = self._inbox.empty() or len(self._erasures) >= ERASED_AT_ONCE
         if is_due and not scheduler.has_turn:
             self._erase()
+
+    def _close_stores(self) -> None:
+        if self._temporary:
+            self._temporary.close()
+        self._stores.close()
 
     def _tidy(self) -> None:
         try:
@@ -144,8 +152,9 @@ class Worker:
     def _handle(self, request_id: int, request: Request) -> None:
         self._unanswered.add(request_id)
         emit = partial(self._on_event, request_id)
-        stores, scheduler = self._stores, self._scheduler
+        scheduler = self._scheduler
         try:
+            stores = self._stores_of(getattr(request, "chat", None))
             match request:
                 case Send() | Regenerate() | Continue():
                     scheduler.add(TurnTask(stores, emit, request, request_id, self._calls))
@@ -175,7 +184,7 @@ class Worker:
                     scheduler.stop(lambda task: task.chat == chat_id and isinstance(task, idle))
                     self._deletions.append((request_id, request))
                 case RestoreExchange(deleted):
-                    stores.restore_exchange(deleted)
+                    self._stores_of(deleted.chat_id).restore_exchange(deleted)
                     emit(Done())
                 case Unload(files):
                     scheduler.unload(files)
@@ -187,12 +196,19 @@ class Worker:
         except Exception as error:
             emit(Failed(as_failure(error), returned=isinstance(request, Send)))
 
+    def _stores_of(self, chat: object) -> Stores:
+        if not is_temporary(chat):
+            return self._stores
+        self._temporary = self._temporary or TemporaryStores(self._stores, self._notify)
+        return self._temporary
+
     def _delete_exchanges(self) -> None:
         while self._deletions:
             request_id, request = self._deletions.pop(0)
             outcome: Event
             try:
-                outcome = Done(self._stores.delete_exchange(request.chat_id, request.message_id))
+                stores = self._stores_of(request.chat_id)
+                outcome = Done(stores.delete_exchange(request.chat_id, request.message_id))
             except Exception as error:
                 outcome = Failed(as_failure(error))
             self._on_event(request_id, outcome)
@@ -203,7 +219,9 @@ class Worker:
             return
         outcome: Event = Done()
         try:
-            self._stores.erase(*{chat_id for _, chat_id in erasures})
+            chat_ids = {chat_id for _, chat_id in erasures}
+            for stores in set(map(self._stores_of, chat_ids)):
+                stores.erase(*(each for each in chat_ids if self._stores_of(each) is stores))
         except Exception as error:
             outcome = Failed(as_failure(error))
         for request_id, _ in erasures:

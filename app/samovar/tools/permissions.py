@@ -11,10 +11,13 @@ _ALWAYS = "always"
 class Permissions:
     """Fingerprints, by the id of their chat. A file that cannot be read allows nothing."""
 
-    def __init__(self, home: Home) -> None:
+    def __init__(self, home: Home, *, writes_chats: bool = True) -> None:
         self._path = home.tool_permissions
+        self._unwritten: set[tuple[str, str]] | None = None if writes_chats else set()
 
     def allows(self, tool: LiveTool, chat_id: str) -> bool:
+        if (chat_id, tool.fingerprint) in (self._unwritten or ()):
+            return True
         granted = self._read()
         return any(tool.fingerprint in granted.get(scope, ()) for scope in (_ALWAYS, chat_id))
 
@@ -22,7 +25,9 @@ class Permissions:
         return set(self._read().get(_ALWAYS, ()))
 
     def grant(self, tool: LiveTool, chat_id: str, consent: Consent) -> None:
-        if scope := {Consent.CHAT: chat_id, Consent.ALWAYS: _ALWAYS}.get(consent):
+        if consent is Consent.CHAT and self._unwritten is not None:
+            self._unwritten.add((chat_id, tool.fingerprint))
+        elif scope := {Consent.CHAT: chat_id, Consent.ALWAYS: _ALWAYS}.get(consent):
             granted = self._read()
             self._write(granted | {scope: sorted({*granted.get(scope, ()), tool.fingerprint})})
 

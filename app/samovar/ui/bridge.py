@@ -87,8 +87,10 @@ class Bridge(QObject):
         run: Callable[[ChatStore], T],
         done: Callable[[T], object] | None = None,
         failed: OnError | None = None,
+        chat: str | None = None,
     ) -> None:
-        self.call(Query(run), done, failed)
+        """One that may be about a temporary chat must name its `chat`."""
+        self.call(Query(run, chat), done, failed)
 
     def close(self) -> None:
         """Ends the worker, and delivers its last events. Later requests wait for `open`."""

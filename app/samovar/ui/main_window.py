@@ -231,7 +231,8 @@ class MainWindow(QMainWindow):
             self.page.composer.setFocus()
 
     def _remember_open_chat(self) -> None:
-        self._preferences.set("chat", self.conversation.id or "")
+        if not self.conversation.is_temporary:
+            self._preferences.set("chat", self.conversation.id or "")
 
     def changeEvent(self, event: QEvent) -> None:
         if event.type() == QEvent.Type.ActivationChange:

@@ -66,6 +66,7 @@ class Menus(QObject):
     def _fill_file(self, menu: QMenu) -> None:
         window = self._window
         _add(menu, "&New Chat", window.new_chat, Key.New)
+        _add(menu, "&Temporary Chat", window.chat.temporary.open, "Ctrl+Shift+N")
         _add(menu, "&Attach Files…", window.chat.documents.browse, "Ctrl+Shift+A")
         _add(menu, "Attach &Folder…", window.chat.documents.browse_folder)
         menu.addSeparator()
@@ -99,7 +100,7 @@ class Menus(QObject):
         menu.addSeparator()
         transcript = window.page.transcript
         _add(menu, "&Find in This Chat", self._find, Key.Find)
-        self._for_saved_chat += [
+        self._for_any_chat = [
             _add(menu, "Find &Next", transcript.find_next, Key.FindNext, "F3"),
             _add(menu, "Find Pre&vious", transcript.find_previous, Key.FindPrevious, "Shift+F3"),
         ]
@@ -189,4 +190,6 @@ class Menus(QObject):
             self._window.trash.can_undo or self._window.chat.exchanges.can_undo
         )
         for action in self._for_saved_chat:
+            action.setEnabled(chat is not None and not self._conversation.is_temporary)
+        for action in self._for_any_chat:
             action.setEnabled(chat is not None)

@@ -26,6 +26,7 @@ from samovar.ui.chat.outbox import Outbox
 from samovar.ui.chat.page import ChatPage
 from samovar.ui.chat.personas import Personas
 from samovar.ui.chat.read_ahead import ReadAhead
+from samovar.ui.chat.temporary import TemporaryChat
 from samovar.ui.chat.turns import LiveTurn, Turns
 from samovar.ui.tools.choice import ToolChoice
 
@@ -58,6 +59,7 @@ class ChatController(QObject):
         self.outbox = Outbox(turns, conversation, self.drafts)
         self.documents = Documents(bridge, background, conversation, self.drafts, composer.chips)
         self.exchanges = Exchanges(bridge, conversation, page.notices)
+        self.temporary = TemporaryChat(bridge, conversation, self.drafts, page.header)
         self.read_ahead = ReadAhead(bridge, conversation, self.drafts)
         self.activity = Activity(
             conversation, turns, self.read_ahead, composer, page.status, page.header
@@ -166,7 +168,7 @@ class ChatController(QObject):
         if self._conversation.branch:
             return
         if self._conversation.setup.model:
-            self._page.welcome.show_suggestions()
+            self._page.welcome.show_suggestions(self._conversation.is_temporary)
         elif not self.models.is_searching and not self.models.default:
             self._page.welcome.show_offer()
 

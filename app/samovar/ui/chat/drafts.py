@@ -7,6 +7,7 @@ from functools import partial, reduce
 from PySide6.QtCore import QObject, QSignalBlocker, QTimer, Signal
 
 from samovar.chats.drafts import NO_DRAFT
+from samovar.chats.records import is_temporary
 from samovar.chats.store import ChatStore
 from samovar.conversation.messages import Message, question
 from samovar.conversation.parts import Attachment
@@ -95,6 +96,10 @@ class Drafts(QObject):
         self._unsaved.add(key)
         self.save()
 
+    def forget(self, key: str) -> None:
+        self._drafts.pop(key, None)
+        self._held.pop(key, None)
+
     def reload(self, key: str | None) -> None:
         """An import has stored a draft where there was none."""
         is_blank = not _trimmed(self._as_stored(key)).parts
@@ -104,7 +109,8 @@ class Drafts(QObject):
     def save(self) -> None:
         self._save_timer.stop()
         while self._unsaved:
-            key = self._unsaved.pop()
+            if is_temporary(key := self._unsaved.pop()):
+                continue
             write = partial(_write, key, self._as_stored(key), key in self._loading)
             self._bridge.query(write, failed=partial(self._fail, key))
 
@@ -147,7 +153,8 @@ class Drafts(QObject):
         key = self.key = self._conversation.id
         if key not in self._drafts:
             self._drafts[key] = NO_DRAFT
-            self._load(key)
+            if not is_temporary(key):
+                self._load(key)
         self._show()
         self._editor.document().clearUndoRedoStacks()
 

@@ -37,6 +37,10 @@ class Exchanges(QObject):
     def fork(self, message: StoredMessage) -> None:
         """Opening the fork has it claim the saved state, which then outlives the original."""
 
+        if self._conversation.is_temporary:
+            self._notices.tell("A temporary chat cannot be forked, as nothing of it is saved.")
+            return
+
         def show(chat: Chat) -> None:
             self.chat_changed.emit(chat)
             self._conversation.open(chat.id)
@@ -60,7 +64,7 @@ class Exchanges(QObject):
             self._offer_undo()
 
     def _show(self, chat_id: str) -> None:
-        self._bridge.query(lambda store: store.chat(chat_id), self.chat_changed.emit)
+        self._bridge.query(lambda store: store.chat(chat_id), self.chat_changed.emit, chat=chat_id)
         if chat_id == self._conversation.id:
             self._conversation.reread()
 

@@ -4,9 +4,9 @@ from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QMenu, QSizePolicy, QToolButton, QWidget
 
-from samovar.ui.icons import icon_button
+from samovar.ui.icons import icon, icon_button
 from samovar.ui.theme import scaled, styled
-from samovar.ui.widgets import ElidedLabel, beside_icon, label, row, tooltip
+from samovar.ui.widgets import ElidedLabel, beside_icon, button, label, row, tooltip
 
 HEIGHT = 52
 
@@ -26,13 +26,24 @@ class ChatHeader(QWidget):
         self.model.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
         self.device = label("", "caption")
         self.device.setContentsMargins(2, 0, 6, 0)
+        self.temporary = icon_button("temporary", "")
+        self.end_temporary = button("End", "chip", "temporary")
+        self.end_temporary.setToolTip("End the temporary chat, and forget it")
+        self.end_temporary.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.settings = icon_button("sliders", "Chat settings")
         self.more = icon_button("more", "More actions")
         self.more.setMenu(QMenu(self.more))
         self.more.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
 
         left = (self.show_sidebar, self.new_chat, (self.title, 1))
-        right = (self.model, self.device, self.settings, self.more)
+        right = (
+            self.model,
+            self.device,
+            self.temporary,
+            self.end_temporary,
+            self.settings,
+            self.more,
+        )
         self.setLayout(row(*left, *right, spacing=2, margins=(12, 0, 12, 0)))
         self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Fixed)
         self.stand_in_for_sidebar(False)
@@ -46,6 +57,15 @@ class ChatHeader(QWidget):
         self.model.setToolTip(tooltip(path or "Choose a model"))
         self.model.setAccessibleName(f"Model: {name or 'none'}")
         self._fit_name()
+
+    def show_temporary(self, *, is_open: bool, is_offered: bool, exists: bool) -> None:
+        words = "Return to the temporary chat" if exists else "Start a temporary chat"
+        self.temporary.setToolTip(words)
+        self.temporary.setAccessibleName(words)
+        self.temporary.setIcon(icon("temporary", "accent" if exists else "muted"))
+        self.temporary.setVisible(is_offered and not is_open)
+        self.end_temporary.setVisible(is_open)
+        self.more.setVisible(not is_open)
 
     def show_device(self, name: str, details: str) -> None:
         self._device_name = name

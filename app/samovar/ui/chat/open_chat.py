@@ -6,7 +6,7 @@ from typing import Any
 
 from PySide6.QtCore import QObject, Signal
 
-from samovar.chats.records import Chat, ChatSetup, StoredMessage
+from samovar.chats.records import Chat, ChatSetup, StoredMessage, is_temporary
 from samovar.chats.store import ChatStore
 from samovar.conversation.messages import Role
 from samovar.conversation.parts import Attachment
@@ -46,6 +46,14 @@ class OpenChat(QObject):
         return self.chat.id if self.chat else None
 
     @property
+    def is_temporary(self) -> bool:
+        return is_temporary(self.id)
+
+    @property
+    def new_setup(self) -> ChatSetup:
+        return self._new_setup
+
+    @property
     def ref(self) -> ChatRef:
         return self.chat.id if self.chat else self.setup
 
@@ -73,7 +81,7 @@ class OpenChat(QObject):
                 branch = store.messages.branch(chat_id)
             return store.chat(chat_id), branch
 
-        self._bridge.query(read, lambda found: show(*found))
+        self._bridge.query(read, lambda found: show(*found), chat=chat_id)
 
     def expect(
         self, message_id: int | None = None, words: str = ""
@@ -112,7 +120,7 @@ class OpenChat(QObject):
                     self._adopt(*found)
                     self.prompt_changed.emit()
 
-        self._bridge.query(read, show)
+        self._bridge.query(read, show, chat=known.id)
 
     def _show(self, chat: Chat | None, setup: ChatSetup, branch: Branch) -> None:
         self.chat, self.setup = chat, setup
@@ -203,7 +211,8 @@ class OpenChat(QObject):
             self.chat = replace(self.chat, setup=setup)
             # From the stored set-up, in which the worker may just have pinned the date.
             self._bridge.query(
-                lambda s: s.set_setup(chat_id, replace(s.chat(chat_id).setup, **changes))
+                lambda s: s.set_setup(chat_id, replace(s.chat(chat_id).setup, **changes)),
+                chat=chat_id,
             )
         elif not self.turn:
             self._new_setup = replace(setup, model="")
@@ -238,4 +247,4 @@ class OpenChat(QObject):
                 self._adopt(found[1], found[0])
                 self.prompt_changed.emit()
 
-        self._bridge.query(lambda store: (switch(store), store.chat(chat_id)), show)
+        self._bridge.query(lambda store: (switch(store), store.chat(chat_id)), show, chat=chat_id)

@@ -19,6 +19,9 @@ _LEAD = (
     "Ask anything, or drop in a document. The model reads it once, "
     "and has it ready whenever you come back."
 )
+_TEMPORARY_LEAD = (
+    "Nothing from this chat is saved: no text, and no state. It is gone when you end it or quit."
+)
 
 # An icon, a button's words, and the message. Even the smallest model can do these.
 SUGGESTIONS = (
@@ -36,7 +39,7 @@ class Suggestions(QWidget):
         super().__init__()
         mark = QLabel(pixmap=app_icon().pixmap(56, 56))
         title = label("What is on your mind?", "title", wrap=True)
-        lead = label(_LEAD, "muted", wrap=True)
+        self.lead = lead = label(_LEAD, "muted", wrap=True)
         self.cards = []
         for icon_name, words, message in SUGGESTIONS:
             card = button(f" {words}", "chip", icon_name)
@@ -87,10 +90,11 @@ class Welcome(QScrollArea):
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
 
-    def show_suggestions(self) -> None:
+    def show_suggestions(self, is_temporary: bool = False) -> None:
         if not self.suggestions:
             self.suggestions = Suggestions()
             self.suggestions.chosen.connect(self.suggested)
+        self.suggestions.lead.setText(_TEMPORARY_LEAD if is_temporary else _LEAD)
         self._show(self.suggestions)
 
     def show_offer(self) -> None:

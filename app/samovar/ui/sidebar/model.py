@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from PySide6.QtCore import QAbstractListModel, QModelIndex, QPersistentModelIndex, Qt, Signal
 
-from samovar.chats.records import Chat
+from samovar.chats.records import Chat, is_temporary
 from samovar.chats.store import ChatSummary
 from samovar.text import counted
 from samovar.ui.widgets import shortened, tooltip
@@ -154,7 +154,9 @@ class ChatListModel(QAbstractListModel):
         self._arrange()
 
     def put(self, *chats: Chat) -> None:
-        summaries = map(attrgetter(*ChatSummary._fields), chats)
+        summaries = map(
+            attrgetter(*ChatSummary._fields), (c for c in chats if not is_temporary(c.id))
+        )
         changed = {
             summary.id: summary
             for summary in map(ChatSummary._make, summaries)
