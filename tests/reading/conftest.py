@@ -8,7 +8,7 @@ from samovar.chats.records import StoredMessage
 from samovar.conversation.messages import Role
 from samovar.conversation.parts import parts_of
 from samovar.ui.markdown.inline import InlineParser
-from samovar.ui.markdown.reader import BlockReader
+from samovar.ui.markdown.reader import BlockReader, references_in
 from samovar.ui.markdown.scanner import Scanner
 from samovar.ui.theme import Scheme, Theme
 from samovar.ui.transcript import TranscriptView
@@ -18,7 +18,7 @@ PIECES = [
     *("- ", "1. ", "2) ", "> ", "# ", "---", "- [x] ", "```", "```py\n", "```md\n", "~~~", "`"),
     *("*", "**", "_", "~~", "$", "$$", "\\[", "\\]", "\\", "[a](http://b.c)", "<b>", "&amp;"),
     *("|", "\n|a|b|\n|-|-|\n", "|1|`2`|\n", "x = 1", "\u2029", "\ufdd0", "\x02"),
-    *("\n```py\nif x:\n\n", "\n```\n", "|1|$x$|\n", "\n$y$ "),
+    *("\n```py\nif x:\n\n", "\n```\n", "|1|$x$|\n", "\n$y$ ", "\nif x:\n  y\n", "\n# | b\n"),
 ]
 
 
@@ -37,13 +37,13 @@ def markdown_pieces():
 @pytest.fixture(scope="session")
 def new_reader():
     inline = InlineParser()
-    return lambda: BlockReader(Scanner(inline))
+    return lambda references=None: BlockReader(Scanner(inline.resolving(references)))
 
 
 @pytest.fixture(scope="session")
 def parse(new_reader):
-    def parse(text):
-        reader = new_reader()
+    def parse(text, ended=False):
+        reader = new_reader(references_in(text) if ended else None)
         reader.feed(text)
         return reader.blocks
 

@@ -189,6 +189,33 @@ def test_formulas_are_drawn_and_broken_ones_stay_as_written(transcript):
     assert any(large.pixelColor(large.width() // 2, y).alpha() for y in range(large.height()))
 
 
+def test_words_in_formulas_are_drawn(transcript):
+    words = ["速度", "a < b", r"R\&D", r"50\% of \{x\}", "if $x$ is", "שלום", ""]
+    formulas = [f"$$v_1 \\text{{{each}}}$$" for each in words] + ["$$v_1 面积$$", "$$v_1 5% + 2$$"]
+    text = transcript.reply("\n".join(formulas))
+    assert text.toPlainText() == "\n".join("\ufffc" * len(formulas))
+    document = text.document()
+    images = [
+        document.resource(document.ResourceType.ImageResource, QUrl(picture.name()))
+        for picture in pictures(text)
+    ]
+    bare = images.pop(words.index("")).width()
+    for image in images:
+        beyond = [(x, y) for x in range(bare + 8, image.width()) for y in range(image.height())]
+        assert any(image.pixelColor(x, y).alpha() for x, y in beyond)
+
+
+def test_references_are_resolved_when_the_reply_ends(transcript):
+    reply = "See [this][a].\n\n[a]: https://example.org/a"
+    transcript.show(transcript.chat("Question", reply), streaming=True)
+    text = transcript.text(1)
+    assert text.toPlainText().startswith("See [this][a].")
+    transcript.view.update_branch(transcript.view.branch)
+    transcript.settle()
+    assert text.toPlainText() == "See this."
+    assert text.anchorAt(point_at(text, "this")) == "https://example.org/a"
+
+
 def test_the_typesetter_outlives_its_process(transcript, qtbot):
     typesetter, results = Typesetter(transcript.view), []
     typesetter.request(Job("colour", "c", "int a;"), transcript.view, results.append)

@@ -14,7 +14,7 @@ from samovar.ui.composer.composer import Composer
 from samovar.ui.composer.status import StatusLine
 from samovar.ui.composer.waiting import WaitingMessages
 from samovar.ui.notices import Notices
-from samovar.ui.theme import styled, unzoomed_font
+from samovar.ui.theme import styled
 from samovar.ui.transcript import TranscriptView
 from samovar.ui.widgets import CentredColumn, column
 
@@ -26,7 +26,6 @@ class ChatPage(QWidget):
         self.header = ChatHeader()
         self.welcome = Welcome(home)
         self.transcript = TranscriptView()
-        self.transcript.setFont(unzoomed_font())
         self.notices = Notices()
         self.waiting = WaitingMessages()
         self.composer = Composer()

@@ -21,7 +21,6 @@ class Mark(IntFlag):
     CODE = auto()
     MATH = auto()  # the text is LaTeX
     DISPLAY = auto()  # with MATH: on a line of its own
-    RAISED = auto()  # the number of a footnote
 
 
 class StyledText(NamedTuple):

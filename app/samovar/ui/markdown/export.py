@@ -15,7 +15,7 @@ from samovar.ui.markdown.blocks import (
     is_right_to_left,
 )
 
-_TAGS = {Mark.CODE: "code", Mark.RAISED: "sup", Mark.STRUCK: "s", Mark.ITALIC: "i", Mark.BOLD: "b"}
+_TAGS = {Mark.CODE: "code", Mark.STRUCK: "s", Mark.ITALIC: "i", Mark.BOLD: "b"}
 _TABLE = '<table border="1" cellpadding="4" style="border-collapse: collapse">'
 _COLLAPSING = re.compile(r"(?<=\n) +|^ {2,}|(?<= ) +")  # spaces that HTML would not show
 
@@ -94,7 +94,7 @@ def _html_leaf(group: list[Block]) -> str:
     spans = _lines(group)
     text = _html_spans(spans)
     if first.marker and first.marker != BULLET and _list_tag(first) == "ul":
-        text = f"{html.escape(first.marker)} {text}"  # a task's box, or a note's name
+        text = f"{html.escape(first.marker)} {text}"  # a task's box, or a note's number
     tag = f"h{first.level}" if first.kind is BlockKind.HEADING else "p"
     if is_right_to_left(spans):
         return f'<{tag} dir="rtl">{text}</{tag}>'

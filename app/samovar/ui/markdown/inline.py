@@ -13,6 +13,7 @@ from markdown.inlinepatterns import InlineProcessor, LinkInlineProcessor, Simple
 from markdown.util import AtomicString
 
 from samovar.ui.markdown.blocks import Cell, Mark, StyledText, may_open
+from samovar.ui.markdown.references import References
 
 _Found = tuple[Element | str | None, int | None, int | None]
 
@@ -30,8 +31,7 @@ _UNUSED = (
     "linebreak",  # every line break is kept
     "automail",
     "image_link",
-    # A definition further down would change text that has already been shown.
-    "reference",
+    "reference",  # these four read definitions that only its block parser finds
     "image_reference",
     "short_reference",
     "short_image_ref",
@@ -39,13 +39,17 @@ _UNUSED = (
 # \x02 and \x03 enclose the package's placeholders: here, for code.
 _MATH = re.compile(
     r"""(?<!\\)(?:
-        \$\$ (?P<display>[^$\x02]+) \$\$
+        \$\$ (?P<display>(?:\\[^\x02]|[^$\\\x02])++) \$\$
+      | \$\$ (?=[^$]*\\) (?P<display_with_dollars>(?:\\[^\x02]|[^$\\\x02]|\$(?!\$))++) \$\$
       | \\\[ (?=\s | [^\]]{0,80}[\\^_=+](?!\])) (?P<display_brackets>(?:(?!\\\[\s)[^\x02])+?) \\\]
       | (?P<display_environment>\\begin\{(?P<name>[a-z]+\*?)\} [^\x02]+? \\end\{(?P=name)\})
       | \\\( (?P<parentheses>(?:(?!\\\()[^\x02])+?) \\\)
       # A price has a space before the next dollar sign, or a digit after it.
       | (?<![A-Za-z0-9$]) \$ (?![\s,.;)]) (?P<dollars>(?:\\.|[^$\\\n\x02])++) (?<!\s) \$
-        (?! \{ | (?!(?:th|s)\b)[A-Za-z0-9] )
+        (?! \{ | _[A-Z] | (?!(?:th|s)\b)[A-Za-z0-9] )
+      # One that touches a word or a number has to look like a formula too.
+      | (?<!\$) \$ (?= [-+=<>]\$ | _(?:[\d{\\]|[A-Za-z]\$) | [\d.]*\\[A-Za-z,;%] | \w{0,9}\^[^\s$] )
+        (?P<touching>(?:\\.|[^$\\\n\x02])++) (?<!\s) \$
       # With spaces inside, it has to look like a formula.
       | (?<![A-Za-z0-9$]) (?<!\d\ ) \$ \ (?=[A-Za-z]\ \$ | [^$\n]*[\\^_=])
         (?P<spaced>[^$\n\x02]+) \ \$ (?![A-Za-z0-9])
@@ -58,22 +62,34 @@ _ENTITY = re.compile(r"&(?:#\d{1,7}|#[xX][0-9a-fA-F]{1,6}|\w{2,31});")
 _ESCAPED = re.compile(r"\x02(\d+)\x03")
 _PLAIN = re.compile(r"(?:[^\\`*_~$\[<&:]|:(?!//))*+")
 _BREAK = re.compile(r"<br ?/?>")
+_IMAGE = re.compile(r"!\[([^\[\]]*)\](?:\([^()]*\)|\[[^\[\]]*\])")
+_REFERENCE = r"!?\[((?:[^\[\]]|\[[^\[\]]*\])++)\](?:\[([^\[\]]*)\])?"
+_NOTE = r"\[\^([^\s\[\]]+)\]"
+_BAR = "\x04"  # stands for a formula's | while a row is split into cells
 _MOST_LINKS = 64  # the package looks ahead from each one, which takes quadratic time
 
 
 class InlineParser:
-    def __init__(self) -> None:
+    def __init__(self, references: References | None = None) -> None:
+        self.references = references or References()
         self._markdown = parser = Markdown()
         parser.ESCAPED_CHARS = list(string.punctuation)
         patterns = parser.inlinePatterns
         for name in _UNUSED:
             patterns.deregister(name)
         patterns.register(_Math(), "math", 185)  # after code, before escapes
+        patterns.register(_LineBreak(r"\\\n"), "linebreak", 175)  # after escapes
         patterns.register(_Link(r"!?\[", parser), "link", 160)
+        if references:
+            patterns.register(_NoteNumber(_NOTE, references), "note", 165)
+            patterns.register(_Reference(_REFERENCE, references), "reference", 155)
         patterns.register(_Address(_MAIL, parser), "mail", 110)
         patterns.register(_Address(_BARE_LINK, parser), "bare_link", 105)
         patterns.register(SimpleTagInlineProcessor(r"(~~)(?=\S)([^~]+)~~", "del"), "del", 65)
         self._tables = TableProcessor(parser.parser, {"use_align_attribute": True})
+
+    def resolving(self, references: References | None) -> "InlineParser":
+        return InlineParser(references) if references else self
 
     def spans(self, text: str) -> tuple[StyledText, ...]:
         text = text.replace("\x02", "").replace("\x03", "")
@@ -89,12 +105,11 @@ class InlineParser:
         return tuple(_merged(found))
 
     def is_table(self, heading: str, dashes: str) -> bool:
-        return self._tables.test(Element("div"), f"{heading}\n{dashes}")
+        return self._tables.test(Element("div"), f"{_with_bars_hidden(heading, dashes)}\n{dashes}")
 
     def cells(self, row: str, dashes: str) -> tuple[Cell, ...]:
         """The cells of a row, in a table whose heading is underlined by `dashes`."""
-        if row.strip("|").count("|") > dashes.strip("|").count("|"):
-            row = _MATH.sub(lambda math: re.sub(r"(?<!\\)\|", r"\\vert ", math[0]), row)
+        row = _with_bars_hidden(row, dashes)
         # The dashes stand in for the heading, and give the row its number of columns.
         dashes = f"|{dashes.strip('|')}|"
         root = Element("div")
@@ -106,13 +121,7 @@ class InlineParser:
         )
 
     def _cell_spans(self, text: str) -> tuple[StyledText, ...]:
-        # A row is one line, so <br> is the only way that a model has to break a line in a cell.
-        return tuple(
-            span._replace(text=span.text.replace("\\|", "|"))
-            if span.marks & Mark.CODE
-            else span._replace(text=_BREAK.sub("\n", span.text))
-            for span in self.spans(text)
-        )
+        return tuple(map(_in_cell, self.spans(text.replace(_BAR, "|"))))
 
 
 class _Math(InlineProcessor):
@@ -136,8 +145,38 @@ class _Link(LinkInlineProcessor):
         link, start, end = super().handleMatch(m, data)
         if not isinstance(link, Element) or not may_open(link.get("href", "")):
             return None, m.start(), m.end()
-        link.text = link.text or AtomicString(link.get("href", ""))
-        return link, start, end
+        return _named(link, link.text or ""), start, end
+
+
+class _LineBreak(InlineProcessor):
+    def handleMatch(self, m: re.Match[str], data: str) -> _Found:  # type: ignore[override]
+        return "\n", m.start(), m.end()
+
+
+class _Defined(InlineProcessor):
+    def __init__(self, pattern: str, references: References) -> None:
+        super().__init__(pattern)
+        self._references = references
+
+
+class _NoteNumber(_Defined):
+    def handleMatch(self, m: re.Match[str], data: str) -> _Found:  # type: ignore[override]
+        if not (number := self._references.number(m[1])):
+            return None, m.start(), m.end()
+        gap = "\u202f" if data.startswith("[^", m.end()) else ""  # or 1 and 2 would be 12
+        return number + gap, m.start(), m.end()
+
+
+class _Reference(_Defined):
+    ANCESTOR_EXCLUDES = ("a",)
+
+    def handleMatch(self, m: re.Match[str], data: str) -> _Found:  # type: ignore[override]
+        name, label, end = m[1], m[2] or m[1], m.end()
+        if name.isdigit() and self._references.address(name):  # a citation, as in [1][2]
+            name, label, end = AtomicString(f"[{name}]"), name, m.end(1) + 1
+        if not (address := self._references.address(label)):
+            return None, m.start(), m.start() + 1
+        return _named(Element("a", href=address), name), m.start(), end
 
 
 class _Address(InlineProcessor):
@@ -148,6 +187,29 @@ class _Address(InlineProcessor):
         link = Element("a", href=f"mailto:{address}" if m.lastindex else address)
         link.text = AtomicString(address)
         return link, m.start(), m.end() if m.lastindex else m.start() + len(address)
+
+
+def _named(link: Element, name: str) -> Element:
+    """A picture in a link, such as a badge, gives it only its name."""
+    if "![" in name:
+        name = _IMAGE.sub(r"\1", name)
+    link.text = name or AtomicString(link.get("href", ""))
+    return link
+
+
+def _with_bars_hidden(row: str, dashes: str) -> str:
+    """Where a row has too many cells, the bars in its formulas do not part them."""
+    row = row.replace(_BAR, "")
+    if row.strip("|").count("|") <= dashes.strip("|").count("|"):
+        return row
+    return _MATH.sub(lambda math: math[0].replace("|", _BAR), row)
+
+
+def _in_cell(span: StyledText) -> StyledText:
+    if span.marks & Mark.CODE or (span.marks & Mark.MATH and span.text.count("\\|") % 2):
+        return span._replace(text=span.text.replace("\\|", "|"))  # in pairs, they are a norm's
+    # A row is one line, so <br> is the only way that a model has to break a line in a cell.
+    return span._replace(text=_BREAK.sub("\n", span.text))
 
 
 def _walk(element: Element, marks: Mark, link: str) -> Iterator[StyledText]:

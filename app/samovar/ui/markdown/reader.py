@@ -2,8 +2,9 @@
 
 from copy import copy
 
-from samovar.ui.markdown.blocks import LONGEST_BLOCK, Block
+from samovar.ui.markdown.blocks import LONGEST_BLOCK, Block, Cell, StyledText
 from samovar.ui.markdown.plain import PlainScanner
+from samovar.ui.markdown.references import MAY_DEFINE, References, defined_in
 from samovar.ui.markdown.scanner import Scanner
 
 
@@ -57,3 +58,28 @@ class BlockReader:
             self.blocks += self._scanner.read(line, self._joined)
             self._joined = end < 0
         self._unfinished = text[position:]
+
+
+class _ProseCollector:
+    """Stands in for the inline parser, to hear what a text says outside its code."""
+
+    def __init__(self) -> None:
+        self.references = References()
+        self.prose: list[str] = []
+
+    def spans(self, text: str) -> tuple[StyledText, ...]:
+        self.prose.append(text)
+        return ()
+
+    def is_table(self, heading: str, dashes: str) -> bool:
+        return False
+
+    def cells(self, row: str, dashes: str) -> tuple[Cell, ...]:
+        return ()
+
+
+def references_in(text: str) -> References:
+    collector = _ProseCollector()
+    if "]:" in text and MAY_DEFINE.search(text):
+        BlockReader(Scanner(collector)).feed(text)
+    return defined_in(collector.prose)

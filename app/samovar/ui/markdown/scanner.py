@@ -2,21 +2,21 @@
 
 import re
 from copy import copy
-from itertools import groupby
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from itertools import groupby, takewhile
+from typing import Any, NamedTuple, Protocol, Self
 
 from samovar.ui.markdown.blocks import (
     BULLET,
     LONGEST_BLOCK,
     Block,
     BlockKind,
+    Cell,
     Mark,
     Nest,
     StyledText,
 )
-
-if TYPE_CHECKING:
-    from samovar.ui.markdown.inline import InlineParser
+from samovar.ui.markdown.references import LINK, NOTE, References
+from samovar.ui.markdown.unfenced import is_code, opens_block
 
 DEEPEST_NESTING = 10
 TASKS = {"[ ] ": "☐", "[x] ": "☑", "[X] ": "☑"}
@@ -33,6 +33,16 @@ _MATH_OPENING = re.compile(r"\$\$|\\\[|\\begin\{")
 _MATH_CLOSING = {"$$": "$$", "\\[": "\\]", "\\begin{": "\\end{"}
 
 
+class Inline(Protocol):
+    """Parses what is inside a block."""
+
+    references: References
+
+    def spans(self, text: str) -> tuple[StyledText, ...]: ...
+    def is_table(self, heading: str, dashes: str) -> bool: ...
+    def cells(self, row: str, dashes: str) -> tuple[Cell, ...]: ...
+
+
 class _Container(NamedTuple):
     nest: Nest
     sign_at: int = 0  # the column of an item's bullet or number...
@@ -42,8 +52,8 @@ class _Container(NamedTuple):
 
 
 class _Code(NamedTuple):
-    fence: str  # empty for code that is only indented
-    indent: int
+    fence: str  # empty for code that has none
+    indent: int  # without a fence: 4, or 0 if it is known only by its look
     language: str = ""
     begun: bool = False
     inner_fences: int = 0
@@ -54,12 +64,13 @@ class _Code(NamedTuple):
 class Scanner:
     """All state is immutable, so a shallow copy can try out a line that is not finished."""
 
-    def __init__(self, inline: "InlineParser") -> None:
+    def __init__(self, inline: Inline) -> None:
         self._inline = inline
         self._out: list[Block] = []
         self._containers: tuple[_Container, ...] = ()
         self._marker = ""  # of an item that has no block yet
         self._prose: tuple[str, ...] = ()
+        self._heading = ""  # held back, since "# | Item" may head a table
         self._joined = False
         self._math_closing = ""
         self._code: _Code | None = None
@@ -97,7 +108,9 @@ class Scanner:
                 self._close_to(depth)
         elif self._math_closing and not _FENCE.match(text):
             self._add_prose(text)  # "- b" and "=" are not structure inside a formula
-        elif depth < len(self._containers) or not self._read_under_prose(text):
+        elif depth < len(self._containers) or not self._read_under_prose(rest):
+            if self._heading:
+                self._close_leaf()
             self._read_leaf(*self._open_containers(rest, depth))
 
     def _enter(self, rest: str) -> tuple[str, int]:
@@ -125,7 +138,8 @@ class Scanner:
         text = rest.strip()
         outside = self._containers[depth:]
         if not code.fence:
-            if outside or (text and _indent(rest) < 4):
+            belongs = _indent(rest) >= (code.indent or 2) or (not code.indent and is_code(text))
+            if outside or (text and not belongs) or (not code.indent and _FENCE.match(text)):
                 self._close_leaf()
                 return False
             if text:
@@ -153,33 +167,44 @@ class Scanner:
         return True
 
     def _add_code(self, code: _Code, line: str) -> None:
-        spans = (StyledText(line if code.fence else _dedent(line, 4)),)
+        spans = (StyledText(line if code.fence else _dedent(line, code.indent)),)
         language = "" if code.begun else code.language
         self._emit(BlockKind.CODE, spans, opens=not code.begun, language=language)
         self._code = code if code.begun else code._replace(begun=True)
 
-    def _read_under_prose(self, text: str) -> bool:
-        """Dashes make the line above them a table's heading, or a heading."""
-        if not self._prose:
+    def _read_under_prose(self, rest: str) -> bool:
+        """A line can make the one above it a table's heading, a heading, or code."""
+        if not (above := self._heading or "".join(self._prose[-1:]).strip()):
             return False
-        heading = self._prose[-1]
+        text = rest.strip()
         narrow = text.count("|") <= _MOST_COLUMNS + 1
-        if narrow and _DASHES.fullmatch(text) and self._inline.is_table(heading, text):
-            self._prose = self._prose[:-1]
+        if narrow and _DASHES.fullmatch(text) and self._inline.is_table(above, text):
+            self._prose, self._heading = self._prose[:-1], ""
             self._close_leaf()
             self._dashes = text
-            self._emit(BlockKind.ROW, cells=self._inline.cells(heading, text))
-            return True
-        if _UNDERLINE.fullmatch(text):
+            self._emit(BlockKind.ROW, cells=self._inline.cells(above, text))
+        elif self._prose and _UNDERLINE.fullmatch(text):
             spans = self._inline.spans("\n".join(self._prose))
             self._prose = ()
             self._emit(BlockKind.HEADING, spans, level=1 if text[0] == "=" else 2)
-            return True
-        return False
+        elif self._prose and _indent(rest) > 1 and opens_block(above) and not _is_marked(text):
+            lines = list(takewhile(lambda line: is_code(line.strip()), reversed(self._prose)))
+            self._prose = self._prose[: -len(lines)]
+            self._close_leaf()
+            for line in (*reversed(lines), rest):
+                self._add_code(self._code or _Code("", 0), line)
+        else:
+            return False
+        return True
 
     def _open_containers(self, rest: str, depth: int) -> tuple[str, int]:
         while depth < DEEPEST_NESTING:
             text = rest.lstrip(" \t")
+            if (note := NOTE.match(text)) and (number := self._inline.references.number(note[1])):
+                self._close_to(depth)
+                self._containers += (_Container(Nest.ITEM, content_at=_indent(rest) + 4),)
+                self._marker = number
+                return text[note.end() :], depth + 1
             if quote := _QUOTE.match(rest):
                 self._close_to(depth)
                 self._containers += (_Container(Nest.QUOTE),)
@@ -204,7 +229,7 @@ class Scanner:
         typed = int(item["number"]) if item["number"] else None
         shown = typed or 0
         for sibling in self._containers[depth : depth + 1]:
-            if typed is not None and sibling.typed == typed:
+            if typed is not None and sibling.typed in (typed, typed - 1):
                 shown = sibling.shown + 1
         self._close_to(depth)
         content_at = indent + len(item["sign"]) + max(1, len(item["gap"]))
@@ -225,28 +250,27 @@ class Scanner:
         elif _indent(rest) >= 4 and not self._prose and not _MATH_OPENING.match(text):
             self._close_to(depth)
             self._add_code(_Code("", 4), rest)
-        elif heading := _HEADING.match(text):
+        elif _HEADING.match(text) and _indent(rest) < 4:
             self._close_to(depth, keep_marker=True)
-            title = text[heading.end() :]
-            if (bare := title.rstrip("#")).endswith(" ") or not bare:
-                title = bare.rstrip()
-            self._emit(BlockKind.HEADING, self._inline.spans(title), level=len(heading[1]))
-        elif _RULE.fullmatch(text):
+            self._heading = text
+        elif _RULE.fullmatch(text) and _indent(rest) < 4:
             self._close_to(depth)
             self._emit(BlockKind.RULE)
         elif self._dashes and "|" in text and depth == len(self._containers):
             self._emit(BlockKind.ROW, opens=False, cells=self._inline.cells(text, self._dashes))
+        elif self._prose:  # it goes on even where its containers' prefixes are missing
+            indent = _indent(rest) if depth == len(self._containers) else 0
+            self._add_prose(text, indent if indent > 1 else 0)  # it may be code with no fence
         else:
-            # A paragraph goes on even where its containers' prefixes are missing.
-            if not self._prose:
-                self._close_to(depth, keep_marker=True)
-            self._add_prose(text)
+            self._close_to(depth, keep_marker=True)
+            if not ((link := LINK.fullmatch(text)) and self._inline.references.address(link[1])):
+                self._add_prose(text)
 
-    def _add_prose(self, text: str) -> None:
+    def _add_prose(self, text: str, indent: int = 0) -> None:
         if sum(map(len, self._prose)) + len(text) > LONGEST_BLOCK or len(self._prose) >= 200:
             self._close_leaf()
             self._joined = True
-        self._prose += (text,)
+        self._prose += (" " * indent + text,)
         if not self._math_closing and (opening := _MATH_OPENING.match(text)):
             self._math_closing, text = _MATH_CLOSING[opening[0]], text[opening.end() :]
         if self._math_closing in text:
@@ -262,9 +286,14 @@ class Scanner:
         if self._code and not self._code.begun:
             self._add_code(self._code, "")
         if self._prose:
-            self._emit_prose("\n".join(self._prose).replace(" \\\n", " \n"))
+            self._emit_prose("\n".join(self._prose))
+        if heading := _HEADING.match(self._heading):
+            title = self._heading[heading.end() :]
+            if (bare := title.rstrip("#")).endswith(" ") or not bare:
+                title = bare.rstrip()
+            self._emit(BlockKind.HEADING, self._inline.spans(title), level=len(heading[1]))
         self._prose, self._joined, self._math_closing = (), False, ""
-        self._code, self._dashes = None, ""
+        self._code, self._dashes, self._heading = None, "", ""
 
     def _emit_prose(self, text: str) -> None:
         spans = self._inline.spans(text)
@@ -289,10 +318,14 @@ class Scanner:
 
 def _nearly_inside(item: _Container, line: str) -> bool:
     """Models indent by two under "1.", where CommonMark wants three."""
-    text = line.strip()
-    inner = _ITEM.match(text)
-    begins = (inner and not inner["number"]) or _FENCE.match(text)
-    return item.typed is not None and bool(begins) and _indent(line) >= item.sign_at + 2
+    if item.typed is None or _indent(line) < item.sign_at + 2:
+        return False
+    inner = _ITEM.match(line.lstrip())
+    return not (inner and inner["number"] and int(inner["number"]) == item.typed + 1)
+
+
+def _is_marked(text: str) -> bool:
+    return bool(_ITEM.match(text) or _FENCE.match(text))
 
 
 def _indent(line: str) -> int:

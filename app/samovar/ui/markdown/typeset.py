@@ -74,16 +74,9 @@ def colour(language: str, code: str) -> Colouring:
 
 
 def draw(style: str, latex: str) -> str:
-    """An SVG whose baseline is at y = 0, and whose ink is `currentColor`."""
-    from ziamath.config import config
-    from ziamath.zmath import Latex
+    from samovar.ui.markdown import drawing
 
-    config.svg2 = False  # Qt does not draw <symbol> as ziamath uses it
-    config.math.color = "currentColor"
-    formula = Latex(latex, size=FORMULA_EM, inline=style == "inline")
-    if not all(formula.font.glyphindex(letter) for letter in latex if not letter.isascii()):
-        raise ValueError("the formula font lacks a letter")
-    return str(formula.svg())
+    return drawing.draw(latex, FORMULA_EM, inline=style == "inline")
 
 
 def main() -> None:

@@ -9,7 +9,8 @@ from PySide6.QtGui import QTextDocument, QTextOption
 from samovar.conversation.messages import Message, Role
 from samovar.ui.markdown.blocks import Block, BlockKind, code_of
 from samovar.ui.markdown.plain import PlainScanner
-from samovar.ui.markdown.reader import BlockReader
+from samovar.ui.markdown.reader import BlockReader, references_in
+from samovar.ui.markdown.references import References
 from samovar.ui.markdown.scanner import Scanner
 from samovar.ui.transcript.colouring import Colourist
 from samovar.ui.transcript.formulas import Formulas
@@ -26,19 +27,27 @@ class Voice(Enum):
     REPLY = auto()
     REASONING = auto()
 
+    @property
+    def is_typed(self) -> bool:
+        return self in (Voice.USER, Voice.QUESTION)
+
 
 def voice_of(message: Message) -> Voice:
     return Voice.QUESTION if message.role is Role.USER else Voice.REPLY
 
 
-def reader_for(tools: TextTools, voice: Voice, whole: str = "") -> BlockReader:
-    if voice in (Voice.USER, Voice.QUESTION):
+def references_of(voice: Voice, whole: str) -> References:
+    return References() if voice.is_typed else references_in(whole)
+
+
+def reader_for(tools: TextTools, voice: Voice, references: References | None) -> BlockReader:
+    if voice.is_typed:
         return BlockReader(PlainScanner(fences=voice is Voice.QUESTION))
-    return BlockReader(Scanner(tools.inline))
+    return BlockReader(Scanner(tools.inline.resolving(references)))
 
 
 def blocks_of(tools: TextTools, voice: Voice, text: str) -> list[Block]:
-    reader = reader_for(tools, voice, text)
+    reader = reader_for(tools, voice, references_of(voice, text))
     reader.feed(text)
     return reader.blocks
 
@@ -47,7 +56,14 @@ class MessageDocument(QTextDocument):
     about_to_write = Signal()
     written = Signal()
 
-    def __init__(self, parent: QObject, tools: TextTools, voice: Voice, scale: float) -> None:
+    def __init__(
+        self,
+        parent: QObject,
+        tools: TextTools,
+        voice: Voice,
+        scale: float,
+        references: References | None = None,
+    ) -> None:
         super().__init__(parent)
         style = tools.style
         self.setUndoRedoEnabled(False)
@@ -65,7 +81,7 @@ class MessageDocument(QTextDocument):
         self._redrawn: set[int] = set()
         self._timer = QTimer(self, singleShot=True)
         self._timer.timeout.connect(self.write_more)
-        self._reader = reader_for(tools, voice)
+        self._reader = reader_for(tools, voice, references)
         self.formulas = Formulas(self, style, tools.typesetter, scale, self._formula_drawn)
         self.writer = Writer(self, style, self.formulas, muted=voice is Voice.REASONING)
         self._colourist = Colourist(self, self.writer, style, tools.typesetter, self._wake)

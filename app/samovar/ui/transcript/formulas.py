@@ -1,5 +1,6 @@
 """The formulas of one document. Each piece is one character, whose picture arrives later."""
 
+import html
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
@@ -7,6 +8,7 @@ from math import ceil
 
 from PySide6.QtCore import QRectF, Qt, QUrl
 from PySide6.QtGui import (
+    QFont,
     QFontMetricsF,
     QImage,
     QPainter,
@@ -18,7 +20,7 @@ from PySide6.QtGui import (
 from PySide6.QtSvg import QSvgRenderer
 
 from samovar.ui.markdown.blocks import Mark, StyledText
-from samovar.ui.markdown.latex import pieces
+from samovar.ui.markdown.latex import pieces, prepared
 from samovar.ui.markdown.typeset import FORMULA_EM
 from samovar.ui.transcript.style import TextStyle
 from samovar.ui.transcript.typesetter import Job, Typesetter
@@ -61,7 +63,8 @@ class Formulas:
         found: list[QTextImageFormat] = []
         for piece in pieces(span.text):
             latex = "{}" + piece if found else piece  # an operator is spaced by what is before it
-            formula = self._formula(Job("draw", "display" if display else "inline", latex))
+            job = Job("draw", "display" if display else "inline", prepared(latex, self._ems_of))
+            formula = self._formula(job)
             formula.blocks.add(block)
             if formula.picture is None:
                 return []
@@ -75,6 +78,11 @@ class Formulas:
         for formula in self._formulas.values():
             if formula.width > min(before, self._room):
                 self._draw(formula, formula.svg)
+
+    def _ems_of(self, words: str) -> float:
+        font = QFont(self._style.font)
+        font.setPixelSize(FORMULA_EM)
+        return QFontMetricsF(font).horizontalAdvance(words) / FORMULA_EM
 
     def _formula(self, job: Job) -> _Formula:
         if job not in self._formulas:
@@ -96,7 +104,9 @@ class Formulas:
             self._on_drawn(block)
 
     def _paint(self, formula: _Formula, svg: str) -> QImage | None:
-        renderer = QSvgRenderer(svg.replace("currentColor", self._style.colors.text).encode())
+        family = html.escape(self._style.font.family())
+        dressed = svg.replace("<text ", f'<text font-family="{family}" ')
+        renderer = QSvgRenderer(dressed.replace("currentColor", self._style.colors.text).encode())
         box = renderer.viewBoxF()
         if not renderer.isValid() or box.isEmpty():
             return None

@@ -10,7 +10,7 @@ from samovar.conversation.parts import ToolCall
 from samovar.conversation.tools import shown_arguments
 from samovar.ui.markdown.blocks import LONGEST_BLOCK
 from samovar.ui.markdown.spots import Spot
-from samovar.ui.transcript.document import Voice, reader_for, voice_of
+from samovar.ui.transcript.document import Voice, reader_for, references_of, voice_of
 from samovar.ui.transcript.passage import Passage
 from samovar.ui.transcript.shared import TextTools
 from samovar.ui.transcript.shown import ShownBranch
@@ -28,6 +28,7 @@ _ENTITY = re.compile(r"&#?\w+;")
 class Source(NamedTuple):
     text: str
     voice: Voice
+    is_growing: bool = False
 
 
 class Match(NamedTuple):
@@ -41,7 +42,7 @@ def sources_of(shown: ShownBranch, row: int) -> list[Source]:
     message = shown.messages[row]
     found = [
         Source(message.reasoning.strip(), Voice.REASONING),
-        Source(message.text, voice_of(message)),
+        Source(message.text, voice_of(message), shown.is_growing(row)),
     ]
     if calls := message.all(ToolCall):
         results = iter(result.text for result in shown.results(row))
@@ -112,7 +113,8 @@ class Matcher:
             return list(end.value)
 
     def _parse(self, source: Source) -> Iterator[None]:
-        reader = reader_for(self._tools, source.voice, source.text)
+        references = None if source.is_growing else references_of(source.voice, source.text)
+        reader = reader_for(self._tools, source.voice, references)
         for start in range(0, len(source.text), LONGEST_BLOCK):
             reader.feed(source.text[start : start + LONGEST_BLOCK])
             yield

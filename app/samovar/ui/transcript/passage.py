@@ -30,7 +30,7 @@ class Passage(QWidget):
         self.setAttribute(Qt.WidgetAttribute.WA_StaticContents)
         self.text = MessageText(self, tools, voice)
         self.text.resized.connect(self.resized)
-        self._fold = _QUESTION_FOLD if voice in (Voice.USER, Voice.QUESTION) else _REPLY_FOLD
+        self._fold = _QUESTION_FOLD if voice.is_typed else _REPLY_FOLD
         self._tools = tools
         self._whole = ""
         self._shown = 0

@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QWidget
 
 from samovar.conversation.parts import ToolResult
 from samovar.runtime.events import CallPending
-from samovar.ui.theme import colors
+from samovar.ui.theme import colors, unzoomed_font
 
 if TYPE_CHECKING:
     from samovar.ui.markdown.inline import InlineParser
@@ -63,7 +63,7 @@ class TextTools:
     def style(self) -> "TextStyle":
         from samovar.ui.transcript.style import TextStyle
 
-        return TextStyle(self.colors, self._owner.font(), self.zoom)
+        return TextStyle(self.colors, unzoomed_font(), self.zoom)
 
     @cached_property
     def typesetter(self) -> "Typesetter":

@@ -105,8 +105,6 @@ class TextStyle:
             font.setItalic(bool(marks & Mark.ITALIC))
             font.setStrikeOut(bool(marks & Mark.STRUCK))
             made.setFont(font)
-            if marks & Mark.RAISED:
-                made.setVerticalAlignment(QTextCharFormat.VerticalAlignment.AlignSuperScript)
             made.setForeground(QColor(self.colors.muted if muted else self.colors.text))
             if code:
                 made.setProperty(INLINE_CODE, True)

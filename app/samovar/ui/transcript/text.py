@@ -23,11 +23,12 @@ from PySide6.QtGui import (
 from PySide6.QtWidgets import QTextBrowser, QTextEdit, QToolTip, QWidget
 
 from samovar.ui.markdown.blocks import BlockKind, may_open
+from samovar.ui.markdown.references import References
 from samovar.ui.markdown.spots import END, START, Spot, between
 from samovar.ui.theme import styled
 from samovar.ui.transcript.controls import CopyButton
 from samovar.ui.transcript.decor import Decor
-from samovar.ui.transcript.document import MessageDocument, Voice
+from samovar.ui.transcript.document import MessageDocument, Voice, references_of
 from samovar.ui.transcript.overlays import CodeButtons, TableBars
 from samovar.ui.transcript.positions import position_of, spot_at
 from samovar.ui.transcript.shared import TextTools
@@ -76,6 +77,7 @@ class MessageText(QTextBrowser):
         self._tools = tools
         self._voice = voice
         self._whole = ""
+        self._references = References()
         self._buttons = CodeButtons(self.viewport(), self._code)
         self._bars = TableBars(self.viewport())
         self._held: tuple[int, int] | None = None  # Qt's own selection, while text is written
@@ -85,7 +87,9 @@ class MessageText(QTextBrowser):
         self._begin_document()
 
     def _begin_document(self) -> None:
-        self.content = MessageDocument(self, self._tools, self._voice, self.devicePixelRatioF())
+        self.content = MessageDocument(
+            self, self._tools, self._voice, self.devicePixelRatioF(), self._references
+        )
         self.content.about_to_write.connect(self._hold_selection)
         self.content.written.connect(self._after_writing)
         self._decor = Decor(self.content, self._tools.style)
@@ -97,7 +101,11 @@ class MessageText(QTextBrowser):
     def show_text(self, whole: str, shown: int, growing: bool, afresh: bool) -> None:
         """Show the first `shown` characters. `afresh` writes them again, in the current style."""
         self._whole, text = whole, whole[:shown]
-        if afresh or not text.startswith(self.content.source):
+        before = self._references
+        self._references = References() if growing else references_of(self._voice, whole)
+        redefined = self._references != before
+        afresh |= redefined and bool(self.content.source)
+        if afresh or redefined or not text.startswith(self.content.source):
             old = self.content
             old.blockSignals(True)
             self._begin_document()
