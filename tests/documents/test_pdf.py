@@ -7,7 +7,7 @@ import pytest
 from samovar.documents.limits import Refusal
 from samovar.documents.pdf import lines
 from support.documents import LOGO, PICTURE, saying, write_pdf
-from support.reading import answer_for, text_of
+from support.reading import answer_for, places_of, text_of
 
 LABELS = saying("Name:", y=150) + saying("Age:", y=120) + saying("Member", x=40, y=90)
 
@@ -149,3 +149,13 @@ def test_too_many_pages(tmp_path, monkeypatch):
     monkeypatch.setattr("samovar.documents.pdf.MOST_PAGES", 2)
     with pytest.raises(Refusal, match="has 3 pages, and the limit is 2"):
         pdf_text(tmp_path, "", "", "")
+
+
+def test_places_are_pages_and_bookmarks(tmp_path):
+    pages = (saying("Intro") + saying("2 Rent", y=80), "", saying("More"), saying("Last"))
+    writer = pypdf.PdfWriter(clone_from=write_pdf(tmp_path / "a.pdf", *pages))
+    writer.add_outline_item(title="Rent", page_number=0)
+    writer.add_outline_item(title="Annex", page_number=3)
+    writer.write(tmp_path / "b.pdf")
+    places = [(1, "", "Intro"), (1, "Rent", "2 Rent"), (3, "Rent", "More"), (4, "Annex", "Last")]
+    assert places_of(tmp_path / "b.pdf") == places

@@ -13,11 +13,11 @@ import pytest
 from samovar.chats.store import ChatStore
 from samovar.children import command_for
 from samovar.cli import main
-from samovar.conversation.parts import Document
+from samovar.conversation.parts import Document, Place
 from samovar.documents.limits import LARGEST_TEXT_FILE
 from samovar.documents.reading import DocumentError, DocumentReading, read_attachments
 from samovar.documents.wire import Request, send
-from support.documents import paragraph, saying, write_pdf, write_word
+from support.documents import compound, paragraph, saying, write_pdf, write_word
 from support.tiny_models import write_endless_model
 
 
@@ -30,11 +30,15 @@ from support.tiny_models import write_endless_model
             b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR" + bytes(40),
             "damaged or incomplete picture",
         ),
-        ("old.doc", b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1", "old or password-protected"),
+        ("half.xls", b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1", "damaged"),
+        ("old.doc", compound({"WordDocument": b""}), "old Word file"),
+        ("old.ppt", compound({"PowerPoint Document": b""}), "old PowerPoint file"),
+        ("locked.xlsx", compound({"EncryptedPackage": b""}), "needs a password"),
+        ("half.rtf", rb"{\rtf1 The rent is", "damaged"),
         ("half.pdf", b"%PDF-1.7\n1 0 obj", "damaged"),
         ("half.docx", b"PK\3\4", "damaged"),
         ("empty.txt", b"", "no text"),
-        ("long.txt", b"a" * 4_000_001, "limit of 4,000,000 characters"),
+        ("long.txt", b"a" * 16_000_001, "limit of 16,000,000 characters"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
@@ -45,14 +49,13 @@ def test_refusals_name_the_file_and_the_cause(tmp_path, name, content, cause):
 
 
 def test_what_is_too_large_or_no_document_is_refused_unread(tmp_path):
-    (tmp_path / "big.txt").touch()
+    (tmp_path / "big.txt").write_text("tea " * 300)
     os.truncate(tmp_path / "big.txt", 100 * LARGEST_TEXT_FILE)
     with zipfile.ZipFile(tmp_path / "a.zip", "w") as archive:
         archive.writestr("a.txt", "tea")
     causes = {
         "big.txt": "limit is 16 MB",
         "gone": "cannot be read",
-        "": "folder",
         "a.zip": "archive",
     }
     for name, cause in causes.items():
@@ -113,4 +116,7 @@ def test_read_prints_what_ask_attaches(home, tmp_path, capsys, monkeypatch):
     assert main([*ask, "--attach", str(pdf), "--attach", str(word)]) == 0
     with ChatStore(home) as store:
         question = store.messages.branch(json.loads(capsys.readouterr().out)["chat"])[0]
-    assert question.attachments == (Document("a.pdf", "One"), Document("b.docx", "Two"))
+    assert question.attachments == (
+        Document("a.pdf", "One", (Place(0, page=1),)),
+        Document("b.docx", "Two"),
+    )

@@ -2,9 +2,9 @@ import docx
 import pytest
 
 from samovar.documents.limits import Refusal
-from samovar.documents.word.numerals import numeral
+from samovar.documents.numerals import numeral
 from support.documents import paragraph, run, setting, write_word
-from support.reading import text_of
+from support.reading import places_of, text_of
 
 UP, DOWN = setting("vertAlign", "superscript"), setting("vertAlign", "subscript")
 
@@ -241,7 +241,7 @@ def test_a_file_made_from_words_own_template(tmp_path):
     [
         (" ", 101 << 20, "unpacks to more than the limit"),
         ("<w:p/>", 5_000_001, "limit of 5,000,000 tags"),
-        (paragraph("a" * 1000), 4001, "limit of 4,000,000 characters"),
+        (paragraph("a" * 4000), 4001, "limit of 16,000,000 characters"),
         (paragraph("<w:r><w:drawing><blip/></w:drawing></w:r>"), 2, "only pictures"),
     ],
     ids=["bytes", "tags", "text", "pictures"],
@@ -249,3 +249,9 @@ def test_a_file_made_from_words_own_template(tmp_path):
 def test_refusals(tmp_path, piece, times, cause):
     with pytest.raises(Refusal, match=cause):
         text_of(write_word(tmp_path / "a.docx", piece * times))
+
+
+def test_places_are_headings_in_the_final_text(tmp_path):
+    heading = paragraph("Rent", format=setting("outlineLvl", 1))
+    path = write_word(tmp_path / "a.docx", paragraph("# cafe\u0301") + heading + paragraph("Due"))
+    assert places_of(path) == [(0, "Rent", "## Rent")]

@@ -1,5 +1,6 @@
-"""Small Word files and PDFs, spelled out so that each shows one thing."""
+"""Small documents, spelled out so that each shows one thing."""
 
+import struct
 import zipfile
 
 _USUAL = "http://schemas.openxmlformats.org/{}/2006/{}"
@@ -74,3 +75,33 @@ def write_pdf(path, *contents, annotations=(), form=True):
     text += f"xref\n0 {size}\n{table}{trailer}"
     path.write_bytes(text.encode("latin-1"))
     return path
+
+
+def write_zip(path, parts):
+    with zipfile.ZipFile(path, "w") as archive:
+        for name, content in parts.items():
+            archive.writestr(name, content)
+    return path
+
+
+def compound(streams):
+    """Office's old container. Streams are padded, so that none is kept with the small ones."""
+    end, none = 0xFFFFFFFE, 0xFFFFFFFF
+
+    def entry(name, kind, following, child, start, size):
+        text = name.encode("utf-16-le")
+        fields = (text, len(text) + 2, kind, 1, none, following, child, start, size)
+        return struct.pack("<64sHBBIII36xIQ", *fields)
+
+    entries = entry("Root Entry", 5, none, 1, end, 0)
+    for n, name in enumerate(streams, 1):
+        entries += entry(name, 2, n + 1 if n < len(streams) else none, none, 1 + 8 * n, 4096)
+    runs = [entries, *streams.values()]
+    table = [0xFFFFFFFD, *(n + 1 if n % 8 else end for n in range(1, 1 + 8 * len(runs)))]
+    header = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1" + struct.pack(
+        "<16x5H10x9I", 0x3E, 3, 0xFFFE, 9, 6, 1, 1, 0, 4096, end, 0, end, 0, 0
+    )
+    sectors = header.ljust(512, b"\xff") + struct.pack(f"<{len(table)}I", *table).ljust(
+        512, b"\xff"
+    )
+    return sectors + b"".join(run.ljust(4096, b"\0") for run in runs)

@@ -19,3 +19,13 @@ def text_of(path: Path) -> str:
     document = answer_for(path).document
     assert document
     return document.text
+
+
+def places_of(path: Path) -> list[tuple[int, str, str]]:
+    """The page or slide of each, its heading, and its first line."""
+    document = answer_for(path).document
+    assert document
+    return [
+        (place.page or place.slide, place.heading, document.text[place.start :].partition("\n")[0])
+        for place in document.places
+    ]

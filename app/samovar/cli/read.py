@@ -19,13 +19,13 @@ def add_commands(subparsers: "argparse._SubParsersAction[Any]") -> None:
 def _run(arguments: argparse.Namespace, home: Home) -> None:
     from samovar.documents.reading import read_attachments
 
-    text = "\n\n".join(
-        part.text if isinstance(part, Document) else _described(part)
-        for part in read_attachments(arguments.file)
-    )
+    parts = read_attachments(arguments.file)
+    text = "\n\n".join(p.text if isinstance(p, Document) else _described(p) for p in parts)
     if sys.stdout.isatty():
         text = re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "", text)
-    print(text, end="" if text.endswith("\n") else "\n")
+    print(text, end="" if text.endswith("\n") else "\n", flush=True)
+    for each in (each for part in parts if isinstance(part, Document) for each in part.left_out):
+        print(f"Left out: {each.file} {each.reason}.", file=sys.stderr)
 
 
 def _described(picture: Image) -> str:

@@ -42,6 +42,7 @@ def _limit_memory() -> None:
 def main() -> None:
     gc.disable()  # it would walk a large document's tree again and again, and find nothing
     os.environ["OPENBLAS_NUM_THREADS"] = "1"  # should a parser load NumPy: each reserves memory
+    sys.setrecursionlimit(20_000)  # old web pages leave thousands of tags open
     incoming, outgoing = _take_pipes()
     requests: SimpleQueue[Request] = SimpleQueue()
     threading.Thread(target=_listen, args=(incoming, requests), daemon=True).start()

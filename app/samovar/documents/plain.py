@@ -2,10 +2,12 @@
 
 import codecs
 import re
+from contextlib import suppress
 
 import chardet
+import webencodings
 
-from samovar.documents.limits import Refusal, check_length
+from samovar.documents.limits import BINARY, Refusal
 from samovar.documents.terminal import as_shown
 
 _UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
@@ -26,7 +28,23 @@ _UTF8_LETTER = re.compile(rb"[\xc2-\xdf][\x80-\xbf]|[\xe0-\xf4][\x80-\xbf]{2}")
 _ADVICE = "Save it as UTF-8"
 
 
-def text(data: bytes) -> str:
+def text(data: bytes, declared: str = "") -> str:
+    """`declared` is the encoding that a web page or a mail says it is in."""
+    return as_shown(_as_declared(data, declared) or _guessed(data))
+
+
+def _as_declared(data: bytes, declared: str) -> str:
+    """UTF-8 comes first, since a file that is saved again keeps its old declaration."""
+    if not declared or not (encoding := webencodings.lookup(declared)):
+        return ""
+    first = () if encoding.name.startswith(("utf-16", "iso-2022")) else (webencodings.UTF8,)
+    for each in (*first, encoding):
+        with suppress(UnicodeDecodeError):
+            return str(webencodings.decode(data, each, "strict")[0])
+    return ""
+
+
+def _guessed(data: bytes) -> str:
     only_signs = not _NOT_A_SIGN.search(data)
     guesses = chardet.detect_all(
         _CONTROLS.sub(b" ", data),
@@ -36,7 +54,7 @@ def text(data: bytes) -> str:
         compat_names=False,
     )
     if guesses[0]["encoding"] is None or b"\x1b$B" in data:
-        raise Refusal("is a binary file. Samovar reads text, code, PDF and Word files")
+        raise Refusal(BINARY)
     scores = {codecs.lookup(each["encoding"] or "").name: each["confidence"] for each in guesses}
     weighed = {
         name: score * (_RARE_WEIGHT if name in _RARE else 1) for name, score in scores.items()
@@ -50,9 +68,7 @@ def text(data: bytes) -> str:
         _refuse_broken_utf8(data)
         if not only_signs:
             _refuse_ambiguous(data, decoded, weighed.pop(encoding), weighed)
-    shown = as_shown(decoded)
-    check_length(len(shown))
-    return shown
+    return decoded
 
 
 def _refuse_broken_utf8(data: bytes) -> None:

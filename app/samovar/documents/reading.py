@@ -8,8 +8,8 @@ from contextlib import closing, suppress
 from pathlib import Path
 
 from samovar.children import CREATION_FLAGS, cause_of_death, command_for
-from samovar.conversation.parts import Attachment, Image
-from samovar.documents.limits import LARGEST_DOCUMENT, LARGEST_PICTURE, Refusal, check_size
+from samovar.conversation.parts import Attachment, Document, Image
+from samovar.documents.limits import LARGEST_DOCUMENT, LARGEST_PICTURE, NO_TEXT, Refusal, check_size
 from samovar.documents.signatures import NOT_A_PICTURE, picture_format
 from samovar.documents.wire import Answer, Request, receive, send
 from samovar.errors import SamovarError
@@ -43,7 +43,7 @@ class _Child:
         finally:
             if not answer:
                 self.close()
-        self._check_wanted()
+        self.check_wanted()
         if not answer:
             cause = cause_of_death(process.returncode, "")
             raise Refusal(f"is damaged or needs too much memory: {cause}")
@@ -64,7 +64,7 @@ class _Child:
             with suppress(OSError), process:  # what was not sent cannot be flushed
                 process.kill()
 
-    def _check_wanted(self) -> None:
+    def check_wanted(self) -> None:
         if self._stopped:
             raise Refusal("was not read")
 
@@ -72,7 +72,7 @@ class _Child:
         if self._process and self._process.poll() is not None:
             self.close()
         with self._lock:
-            self._check_wanted()
+            self.check_wanted()
             try:
                 self._process = self._process or subprocess.Popen(
                     command_for("samovar.documents"),
@@ -94,7 +94,7 @@ class DocumentReading:
 
     def __init__(self, path: Path | str, data: bytes | None = None) -> None:
         if data is None:
-            self.name = one_line(Path(path).name or str(path))
+            self.name = one_line(os.path.basename(os.path.abspath(path)) or str(path))  # noqa: PTH100, PTH119
             self._request = Request(self.name, os.fsencode(path))
         else:
             self.name = one_line(str(path))
@@ -102,10 +102,12 @@ class DocumentReading:
         self._child = _Child()
 
     def result(self) -> tuple[Attachment, ...]:
-        """A document, a picture, or a scanned PDF's text, if it has any, and then its pictures."""
+        """A document or a picture. A scanned PDF gives its text, if any, and then its pages."""
         try:
             check_size(len(self._request.data), LARGEST_DOCUMENT)
             with closing(self._child):
+                if self._request.path and os.path.isdir(self._request.path):  # noqa: PTH112
+                    return (self._folder(Path(os.fsdecode(self._request.path))),)
                 answer = self._child.ask(self._request)
         except Refusal as refusal:
             raise DocumentError(f"{self.name} {refusal}.") from refusal
@@ -113,6 +115,19 @@ class DocumentReading:
 
     def cancel(self) -> None:
         self._child.stop()
+
+    def _folder(self, path: Path) -> Document:
+        from samovar.documents import folders
+
+        return folders.read(self.name, path.resolve(), self._document_at)
+
+    def _document_at(self, path: Path) -> Document | str:
+        request = Request(one_line(path.name), os.fsencode(path), with_pictures=False)
+        try:
+            return self._child.ask(request).document or NO_TEXT
+        except Refusal as refusal:
+            self._child.check_wanted()
+            return str(refusal)
 
 
 class PictureReader:

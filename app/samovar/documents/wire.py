@@ -16,6 +16,7 @@ class Request:
     name: str
     path: bytes | None = None  # as bytes, since a file's name need not be Unicode
     data: bytes = b""  # read if there is no path
+    with_pictures: bool = True
 
 
 @dataclass(frozen=True)

@@ -8,24 +8,26 @@ from functools import partial
 import pypdfium2 as pdfium
 import pypdfium2.raw as raw
 
+from samovar.documents.content import Block
 from samovar.documents.limits import (
     KEPT_SIDE,
+    LOCKED,
     MOST_PAGES,
     MOST_SCANNED_PAGES,
+    NO_TEXT,
     Refusal,
     check_length,
 )
-from samovar.documents.pdf import annotations
+from samovar.documents.pdf import annotations, outline
 from samovar.documents.pdf.flattened import with_values_at_labels
 from samovar.documents.pdf.lines import Line, lines_of
 
-_LOCKED = {
-    raw.FPDF_ERR_PASSWORD: "needs a password. Save a copy without one",
+_WHY_LOCKED = {
+    raw.FPDF_ERR_PASSWORD: LOCKED,
     raw.FPDF_ERR_SECURITY: "is encrypted for a certain reader or certificate. Save a plain copy",
 }
 _SCAN = "is a scanned PDF"
 _NO_LETTERS = "has fonts that do not say which letters they draw. Run it through OCR first"
-_NO_TEXT = "has no text in it"
 _STAMP_CHARACTERS = 60
 _STAMP_POINTS = 14
 _OBJECTS_OF_A_DRAWING = 5000  # no scan has so many
@@ -34,16 +36,18 @@ _SHARE_OF_A_SCAN = 0.2  # fewer pages without text are covers and plates
 _SCAN_PIXELS = 2_500_000  # 160 dots an inch on A4
 
 
-def read(data: bytes) -> tuple[list[str], dict[int, bytes]]:
-    """One text for each page, empty ones too, and the scanned pages as pictures, by number."""
+def read(data: bytes, with_pictures: bool) -> tuple[list[Block], dict[int, bytes]]:
+    """Its text, and the scanned pages as pictures, by number."""
     try:
         with closing(pdfium.PdfDocument(data)) as document:
-            return _read(document)
+            return _read(document, with_pictures)
     except pdfium.PdfiumError as error:
-        raise Refusal(_LOCKED.get(error.err_code, "is damaged or is not a PDF")) from error
+        raise Refusal(_WHY_LOCKED.get(error.err_code, "is damaged or is not a PDF")) from error
 
 
-def _read(document: pdfium.PdfDocument) -> tuple[list[str], dict[int, bytes]]:
+def _read(
+    document: pdfium.PdfDocument, with_pictures: bool
+) -> tuple[list[Block], dict[int, bytes]]:
     if document.get_formtype() == raw.FORMTYPE_XFA_FULL and len(document) == 1:
         # Its one page only asks for another reader.
         raise Refusal("is an XFA form, which only Adobe's programs open. Print it to a new PDF")
@@ -63,7 +67,9 @@ def _read(document: pdfium.PdfDocument) -> tuple[list[str], dict[int, bytes]]:
     scans = [number for number, trouble in enumerate(troubles, 1) if trouble == _SCAN]
     if all(troubles):
         if not scans:
-            raise Refusal(next((each for each in troubles if each != _NO_TEXT), _NO_TEXT))
+            raise Refusal(next((each for each in troubles if each != NO_TEXT), NO_TEXT))
+        if not with_pictures:
+            raise Refusal(f"{_SCAN}. Attach it by itself")
         scans = [number for number, text in enumerate(texts, 1) if text]  # all but blank pages
         if len(scans) > MOST_SCANNED_PAGES:
             raise Refusal(
@@ -71,11 +77,11 @@ def _read(document: pdfium.PdfDocument) -> tuple[list[str], dict[int, bytes]]:
                 "Run it through OCR first"
             )
         return [], {number: _picture(document, number) for number in scans}
-    if not _SHARE_OF_A_SCAN * len(texts) <= len(scans) <= MOST_SCANNED_PAGES:
-        return texts, {}
+    if not (with_pictures and _SHARE_OF_A_SCAN * len(texts) <= len(scans) <= MOST_SCANNED_PAGES):
+        scans = []
     for number in scans:
         texts[number - 1] = f"[Page {number} is a scan, and is attached as a picture.]"
-    return texts, {number: _picture(document, number) for number in scans}
+    return list(outline.placed(document, texts)), {n: _picture(document, n) for n in scans}
 
 
 def _picture(document: pdfium.PdfDocument, number: int) -> bytes:
@@ -104,8 +110,8 @@ def _page(page: pdfium.PdfPage, number: int) -> tuple[str, str]:
         text = f"{text}\n[Page {number} has an image that was not read.]".lstrip()
         return text, _SCAN if is_scan else ""
     if not text and objects > 1:  # one would be a background
-        return f"[Page {number} has a drawing that was not read.]", _NO_TEXT
-    return text, "" if text else _NO_TEXT
+        return f"[Page {number} has a drawing that was not read.]", NO_TEXT
+    return text, "" if text else NO_TEXT
 
 
 def _share_of_pictures(page: pdfium.PdfPage) -> float:

@@ -11,6 +11,7 @@ from functools import partial
 import pypdfium2 as pdfium
 import pypdfium2.raw as raw
 
+from samovar.documents.notation import comment
 from samovar.documents.pdf.lines import Line, Run
 
 _UNSEEN = raw.FPDF_ANNOT_FLAG_HIDDEN | raw.FPDF_ANNOT_FLAG_NOVIEW
@@ -32,8 +33,7 @@ def add_to(lines: list[Line], page: pdfium.PdfPage) -> None:
         elif kind == raw.FPDF_ANNOT_FREETEXT:
             entries.append((box, "", _entry(annotation, b"Contents")))
         elif text := _entry(annotation, b"Contents"):
-            author = _entry(annotation, b"T")
-            comments.append(f"[Comment{' by ' * bool(author)}{author}: {text}]")
+            comments.append(comment(_entry(annotation, b"T"), text))
         raw.FPDFPage_CloseAnnot(annotation)
     for box, name, text in sorted(entries, key=lambda entry: entry[0].left):
         if text:

@@ -13,11 +13,17 @@ import pypdfium2 as pdfium
 import pypdfium2.raw as raw
 
 from samovar.documents.limits import check_length
-from samovar.documents.notation import TICKS, symbol_font, symbols, with_scripts
+from samovar.documents.notation import (
+    PRIVATE_SYMBOL,
+    TICKS,
+    private_symbols,
+    symbol_font,
+    symbols,
+    with_scripts,
+)
 
 _LINE_END_HYPHEN = "\x02"  # PDFium's, in the place of both the hyphen and the line's end
 _CONTROLS = re.compile(r"[\0-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ufffe\uffff]")
-_PRIVATE = re.compile(r"[\uf020-\uf0ff]")
 _LONGEST_SCRIPT = 24
 _SAMPLES = 50
 _LINE = re.compile(r"\S(?:.*\S)?")
@@ -129,7 +135,7 @@ def _runs(source: pdfium.PdfTextPage, handle: int, text: str) -> Iterator[Run]:
         raw.FPDFText_GetMatrix(page, start, matrix)
         size = raw.FPDFText_GetFontSize(page, start) * math.hypot(matrix.c, matrix.d)
         gap, written = text[written:start], start + len(words)
-        if len(words) == 1 or _PRIVATE.search(words):
+        if len(words) == 1 or PRIVATE_SYMBOL.search(words):
             words = _signs(words, symbol_font(_font_name(source, start)))
         if abs(matrix.b) > abs(matrix.a) / 10 or matrix.a < 0:  # turned, so measure along it
             turn = complex(matrix.a, -matrix.b) / math.hypot(matrix.a, matrix.b)
@@ -147,7 +153,7 @@ def _signs(text: str, font: str) -> str:
         return text
     if (sign := symbols(font, text)) in TICKS:
         return sign
-    return _PRIVATE.sub(lambda found: symbols(font, found[0]), text)
+    return private_symbols(font, text)
 
 
 def _font_name(source: pdfium.PdfTextPage, index: int) -> str:

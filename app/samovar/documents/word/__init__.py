@@ -1,41 +1,31 @@
 """The text of a Word document, as Word shows it with all tracked changes accepted."""
 
 from collections.abc import Iterator
-from typing import BinaryIO
-from zipfile import ZipFile
 
+from samovar.documents.content import Block, Position
 from samovar.documents.limits import Refusal
-from samovar.documents.word.package import Package, R, W, is_on
+from samovar.documents.office.package import Package, R, W, is_on
 from samovar.documents.word.story import Shared, Story
 
 _PICTURE = "[Image]"
 
 
-def blocks(file: BinaryIO) -> Iterator[str]:
-    try:
-        with ZipFile(file) as archive:
-            only_pictures = None
-            for block in _document(Package(archive)):
-                only_pictures = (
-                    only_pictures is not False and not block.replace(_PICTURE, "").strip()
-                )
-                yield block
-    except (Refusal, MemoryError):
-        raise
-    except Exception as error:  # a broken file can raise anything from inside zlib or expat
-        raise Refusal("is damaged or is not a Word document") from error
+def blocks(package: Package) -> Iterator[Block]:
+    only_pictures = None
+    for block in _document(package):
+        if isinstance(block, str):
+            only_pictures = only_pictures is not False and not block.replace(_PICTURE, "").strip()
+        yield block
     if only_pictures:
-        raise Refusal("has only pictures in it. Run them through OCR first")
+        raise Refusal("has only pictures in it. Attach them as pictures, or save it as a PDF")
 
 
-def _document(package: Package) -> Iterator[str]:
-    main = package.related("", "officeDocument")
-    root = package.xml(main) if main else None
-    if root is None or root.tag != W + "document":
-        raise Refusal("is an archive or another kind of Office file. Save its text as .docx or PDF")
+def _document(package: Package) -> Iterator[Block]:
+    main = package.main
     shared = Shared(package, main)
     yield from _margins(shared, main, "header")
-    yield from Story(shared, main).blocks(root)
+    yield from Story(shared, main).blocks(package.xml(main))
+    yield Position()
     yield from _margins(shared, main, "footer")
     yield from _notes(shared, main)
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from xml.etree.ElementTree import Element
 
 from samovar.documents.notation import symbol_font, symbols
-from samovar.documents.word.package import NOTHING, W, child, is_on, number, value
+from samovar.documents.office.package import NOTHING, W, child, is_on, number, value
 
 _WORD = re.compile(r'"([^"]*)"|(\S+)')
 

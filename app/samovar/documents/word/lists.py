@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from xml.etree.ElementTree import Element
 
 from samovar.documents.notation import TICKS, symbol_font, symbols
-from samovar.documents.word.numerals import numeral
-from samovar.documents.word.package import NOTHING, W, child, is_on, number, value
+from samovar.documents.numerals import numeral
+from samovar.documents.office.package import NOTHING, W, child, is_on, number, value
 from samovar.documents.word.styles import ParagraphFormat, Styles
 
 _LEVELS = range(9)

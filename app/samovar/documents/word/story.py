@@ -1,15 +1,15 @@
 """A run of paragraphs and tables: the body, a header, a note or a text box."""
 
 from collections.abc import Iterator
-from itertools import groupby
-from typing import NamedTuple
 from xml.etree.ElementTree import Element
 
-from samovar.documents.notation import symbol_font, symbols, with_scripts
-from samovar.documents.word import drawings, equations, tables
+from samovar.documents.content import Heading
+from samovar.documents.notation import NOT_READ, Piece, symbol_font, symbols, written
+from samovar.documents.office import drawings, equations
+from samovar.documents.office.package import NOTHING, M, Package, R, W, child, local_name
+from samovar.documents.word import tables
 from samovar.documents.word.fields import Field, address
 from samovar.documents.word.lists import Lists
-from samovar.documents.word.package import NOTHING, M, Package, R, W, child, local_name
 from samovar.documents.word.styles import RunFormat, Styles
 
 _P, _R, _T, _RUN_PROPERTIES = W + "p", W + "r", W + "t", W + "rPr"
@@ -31,19 +31,12 @@ class Shared:
         self.quotes: dict[str, str] = {}  # the words that each comment is about
 
 
-class _Piece(NamedTuple):
-    text: str
-    script: str = ""
-    struck: bool = False
-    link: str = ""
-
-
 class Story:
     def __init__(self, shared: Shared, part: str, *, on_every_page: bool = False) -> None:
         self._shared = shared
         self._part = part
         self._on_every_page = on_every_page
-        self._pieces: list[_Piece] = []
+        self._pieces: list[Piece] = []
         self._boxes: list[Element] = []  # text boxes, which follow the paragraph that holds them
         self._fields: list[Field] = []  # the open ones, which can span paragraphs
         self._quoting: set[str] = set()
@@ -61,7 +54,7 @@ class Story:
                 if table := tables.text(element, self.blocks):
                     yield table
             elif name == "altChunk":
-                yield "[Embedded file that was not read]"
+                yield NOT_READ
             elif name == "AlternateContent":
                 yield from self._blocks(_alternative(element))
             elif name in ("r", "oMath", "oMathPara", "commentRangeStart", "commentRangeEnd"):
@@ -89,12 +82,13 @@ class Story:
         yield from self._end_paragraph(indent + (label and label + " "), label not in ("", "-"))
 
     def _end_paragraph(self, prefix: str, even_if_empty: bool = False) -> Iterator[str]:
-        text, boxes = _written(self._pieces).strip(), self._boxes
+        text, boxes = written(self._pieces).strip(), self._boxes
         self._pieces, self._boxes = [], []
         for key in self._quoting:
             self._shared.quotes[key] += " "
         if text or even_if_empty:
-            yield (prefix + text).rstrip()
+            block = (prefix + text).rstrip()
+            yield Heading(block) if prefix.startswith(("# ", "##")) else block
         for box in boxes:
             yield from Story(self._shared, self._part).blocks(box)
 
@@ -164,7 +158,7 @@ class Story:
             if kind == "comment" or not format.hidden:  # some writers hide a comment's anchor
                 labels = self._shared.notes[kind]
                 label = labels.setdefault(key, f"[^{_NOTE_PREFIXES[kind]}{len(labels) + 1}]")
-                self._pieces.append(_Piece(label))
+                self._pieces.append(Piece(label))
         else:
             return False
         return True
@@ -194,7 +188,7 @@ class Story:
             if not field.in_result or self._is_page_number(field):
                 return
             link = field.link or link
-        self._pieces.append(_Piece(text, format.script, format.struck, link))
+        self._pieces.append(Piece(text, format.script, format.struck, link))
         for key in list(self._quoting):
             quote = self._shared.quotes[key] = self._shared.quotes[key] + text
             if len(quote) > _LONGEST_QUOTE:
@@ -215,29 +209,3 @@ def _text_boxes(parent: Element) -> Iterator[Element]:
             yield element
         else:
             yield from _text_boxes(_alternative(element) if name == "AlternateContent" else element)
-
-
-def _written(pieces: list[_Piece]) -> str:
-    """Word splits text into runs at will, so neighbours that look alike are joined first."""
-    written = []
-    for link, linked in groupby(pieces, lambda piece: piece.link):
-        text = "".join(
-            _around("~~", _with_scripts(list(group)), "~~")
-            if struck
-            else _with_scripts(list(group))
-            for struck, group in groupby(linked, lambda piece: piece.struck)
-        )
-        if link and text.strip().rstrip("/") != link.removeprefix("mailto:").rstrip("/"):
-            text = _around("[", text, f"]({link})")
-        written.append(text)
-    return "".join(written)
-
-
-def _with_scripts(pieces: list[_Piece]) -> str:
-    groups = groupby(pieces, lambda piece: piece.script)
-    return with_scripts([(mark, "".join(piece.text for piece in group)) for mark, group in groups])
-
-
-def _around(left: str, text: str, right: str) -> str:
-    core = text.strip()
-    return text.replace(core, left + core + right, 1) if core else text

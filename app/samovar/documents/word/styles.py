@@ -6,7 +6,7 @@ from typing import NamedTuple
 from xml.etree.ElementTree import Element
 
 from samovar.documents.notation import symbol_font
-from samovar.documents.word.package import NOTHING, OFF, W, child, is_on, number, value
+from samovar.documents.office.package import NOTHING, OFF, W, child, is_on, number, value
 
 _SCRIPTS = {"superscript": "^", "subscript": "_"}
 _VANISH, _ALIGN, _FONTS, _STYLE = (W + name for name in ("vanish", "vertAlign", "rFonts", "rStyle"))

@@ -4,7 +4,8 @@ from collections.abc import Callable, Iterable, Iterator
 from xml.etree.ElementTree import Element
 
 from samovar.documents.limits import check_length
-from samovar.documents.word.package import NOTHING, W, child, number, value
+from samovar.documents.notation import AS_ABOVE, table_row
+from samovar.documents.office.package import NOTHING, W, child, number, value
 
 _MOST_COLUMNS = 256
 
@@ -22,14 +23,13 @@ def text(table: Element, blocks: Callable[[Element], Iterable[str]]) -> str:
             properties = child(cell, "tcPr")
             if child(properties, "cellDel") is not NOTHING:
                 continue
-            content = "\n".join(blocks(cell)).replace("|", r"\|").replace("\n", "<br>")
+            content = "\n".join(blocks(cell))
             merge = child(properties, "vMerge")
             if merge is not NOTHING and merge.get(W + "val") != "restart" and not content:
-                # To repeat the text would make one figure look like two.
-                content = "(as above)" if any(above[len(cells) : len(cells) + 1]) else ""
+                content = AS_ABOVE if any(above[len(cells) : len(cells) + 1]) else ""
             cells += [content, *[""] * (_columns(properties, "gridSpan") - 1)]
         if any(cells):
-            lines.append(f"| {' | '.join(cells)} |")
+            lines.append(table_row(cells))
             check_length(length := length + len(lines[-1]))
         above = cells
     return "\n".join(lines)

@@ -3,7 +3,7 @@
 import re
 from xml.etree.ElementTree import Element
 
-from samovar.documents.word.package import M, W, child, is_on, local_name, value
+from samovar.documents.office.package import M, W, child, is_on, local_name, value
 
 _ACCENTS = {
     **{"\u0300": "grave", "\u0301": "acute", "\u0302": "hat", "\u0303": "tilde", "\u0304": "bar"},

@@ -1,0 +1,1 @@
+"""What Word, Excel, PowerPoint and OpenDocument files have in common."""
