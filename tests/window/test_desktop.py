@@ -29,8 +29,11 @@ def test_a_second_launch_summons_the_first_and_ends(qtbot, home):
     first = SingleInstance(home)
     assert first.claim()
     with qtbot.waitSignal(first.summoned, timeout=60_000) as summons:
-        second = subprocess.Popen([sys.executable, "-m", "samovar", "--model", "a model"])
-    assert summons.args == ["a model"] and second.wait() == 0
+        second = subprocess.Popen(
+            [sys.executable, "-m", "samovar", "--model", "a model"],
+            env=os.environ | {"XDG_ACTIVATION_TOKEN": "a token"},
+        )
+    assert summons.args == ["a model", "a token"] and second.wait() == 0
 
     first.release()
     third = SingleInstance(home)

@@ -49,15 +49,24 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
+def _show_launch_error(argv: Sequence[str], text: str) -> None:
+    if (not argv or argv[0].startswith("--model")) and _has_display():
+        from samovar.ui.launch_errors import show
+
+        show(text)
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="replace")
+    argv = sys.argv[1:] if argv is None else argv
     try:
         arguments = _parser().parse_args(argv)
         arguments.run(arguments, Home.locate())
         sys.stdout.flush()
     except SamovarError as error:
         print("samovar:", *str(error).split(), file=sys.stderr)
+        _show_launch_error(argv, str(error))
         return 1
     except KeyboardInterrupt:
         return INTERRUPTED
@@ -65,4 +74,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         # The reader has gone, and Python would complain again when it flushes at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
+    except Exception as error:
+        _show_launch_error(argv, f"{type(error).__name__}: {error}")
+        raise
     return 0

@@ -3,6 +3,7 @@
 import ctypes
 import json
 import os
+import platform
 import re
 import socket
 import sys
@@ -14,12 +15,17 @@ from dataclasses import asdict
 from samovar import _engine
 from samovar.children import answer_parent
 from samovar.devices.failures import DRIVER
-from samovar.devices.records import Device, DeviceKind
+from samovar.devices.records import NO_DRIVER, Device, DeviceKind
 
-DRIVER_SECONDS = 30
+# Metal compiles llama.cpp's shaders from source when it first starts.
+DRIVER_SECONDS = 120 if sys.platform == "darwin" else 30
 SERVER_SECONDS = 4
 SILENCE_SECONDS = 20  # after which a server's computer counts as gone
 
+_BUILT_WITHOUT = (
+    "Samovar was built without Vulkan, so it cannot use a GPU. To mend that, quit, run"
+    " `python3 scripts/use_gpu.py` in its source folder, and install or start it as before."
+)
 _SOFTWARE = re.compile(r"llvmpipe|lavapipe|swiftshader|basic render|software", re.I)
 
 
@@ -48,22 +54,25 @@ def kind_of(description: str, shares_memory: bool) -> DeviceKind:
 def local() -> tuple[list[Device], str]:
     """This computer's GPUs, or else why there is none."""
     if not (backends := _engine.built_backends()):
-        return [], "Samovar was built without a Vulkan toolchain, so it cannot use a GPU."
+        return [], _BUILT_WITHOUT
     with _or_die(DRIVER_SECONDS, "it did not answer"):
         found = _engine.local_devices(backends[0])
     backend = backends[0].capitalize()
     devices = []
+    is_unified = sys.platform == "darwin" and platform.machine() == "arm64"  # ggml does not say so
     for d in found:
-        kind = kind_of(d.description, d.shares_memory)
+        kind = kind_of(d.description, d.shares_memory or is_unified)
         devices.append(Device(d.name, backend, kind, d.description, d.free, d.total, d.name))
     if devices:
         return devices, ""
-    if backend == "Vulkan" and not _has_vulkan_loader():
+    if backend == "Metal":
+        return [], "Metal finds no GPU."
+    if not _has_vulkan_loader():
         return (
             [],
             "Vulkan is not installed. To use a GPU, install its driver and the Vulkan loader.",
         )
-    return [], f"{backend} finds no GPU with a working driver."
+    return [], NO_DRIVER
 
 
 def _has_vulkan_loader() -> bool:

@@ -6,6 +6,7 @@ from samovar.errors import ModelError
 from samovar.text import format_size
 
 CPU = "CPU"
+NO_DRIVER = "Vulkan finds no GPU with a working driver."
 # A server's first device has its address for a name, and the next ones add /1, /2 and so on.
 _REMOTE = re.compile(
     r"(?P<server>[a-z0-9]([a-z0-9._-]{0,252}):(?P<port>[1-9][0-9]{0,4}))(/[1-9][0-9]?)?"

@@ -14,7 +14,7 @@ from samovar.devices.failures import DRIVER, DeviceFailures
 from samovar.devices.records import CPU, Device, DeviceKind
 from samovar.paths import Home
 
-PATIENCE_SECONDS = 60
+PATIENCE_SECONDS = 150  # a last resort, as the child gives up by itself
 _RECENT_SECONDS = 15
 _recent: dict[str, tuple[float, list[Device]]] = {}
 SERVER_WARNING = (
@@ -46,6 +46,11 @@ def _ask(source: str) -> _Answer:
     except (ChildFailed, OSError) as error:
         return _Answer([], f"There was a failure on {source}: {str(error) or 'it did not answer'}.")
     return msgspec.convert(answer, _Answer)
+
+
+def ask_driver() -> tuple[list[Device], str]:
+    """This computer's GPUs, or else why there is none."""
+    return _ask(DRIVER)[:2]
 
 
 def devices_at(source: str) -> list[Device]:

@@ -17,17 +17,21 @@ from samovar.paths import Home
 from samovar.runtime.events import Event
 from samovar.ui.bridge import StartWorker, WorkerLike
 from samovar.ui.icons import app_icon
+from samovar.ui.input_methods import reaching_fcitx
+from samovar.ui.launch_errors import explaining_aborts
 from samovar.ui.main_window import MainWindow
 from samovar.ui.preferences import WindowPreferences
-from samovar.ui.single_instance import SingleInstance
+from samovar.ui.single_instance import ACTIVATION_TOKEN, SingleInstance
 from samovar.ui.theme import Theme
 
 # Qt's thread gives up the GIL at many calls, and by default waits 5 ms each time to get it back.
 _SWITCH_INTERVAL_S = 0.0005
+_GPU_CHECK_MS = 3000  # out of the way of the launch
 
 
 def run(home: Home, model: str | None = None) -> int:
-    app = QApplication(["samovar"])
+    with reaching_fcitx(), explaining_aborts():
+        app = QApplication(["samovar"])
     app.setApplicationName("Samovar")
     app.setDesktopFileName("samovar")
     if model and os.path.exists(model):  # noqa: PTH110 (Path.exists raises on too long a name)
@@ -37,7 +41,7 @@ def run(home: Home, model: str | None = None) -> int:
         return 0
     try:
         window = open_window(app, home, partial(_start_worker, home), model or "")
-        instance.summoned.connect(window.summon)
+        instance.summoned.connect(partial(come_forward, window))
         if sys.platform == "darwin":  # it costs a Python call for every event
             app.installEventFilter(_OpenedFiles(window))
         window.closed.connect(app.exit)
@@ -57,9 +61,28 @@ def open_window(
     window = MainWindow(home, start_worker, theme, preferences)
     window.start(model)
     window.show()
+    QTimer.singleShot(_GPU_CHECK_MS, window, partial(_check_gpu, home, window, preferences))
     gc.freeze()  # all this lives until the end, and looking it over again would stall the window
     gc.enable()
     return window
+
+
+def come_forward(window: MainWindow, model: str, activation_token: str) -> None:
+    """Wayland raises a window only for a token, which launchers give out and terminals do not."""
+    if activation_token:
+        os.environ[ACTIVATION_TOKEN] = activation_token  # where Qt looks for it
+    elif QApplication.platformName().startswith("wayland") and not (
+        QApplication.activeWindow() or QApplication.activeModalWidget()
+    ):
+        window.hide()  # a window that appears anew is put in front
+    window.summon(model)
+    os.environ.pop(ACTIVATION_TOKEN, None)
+
+
+def _check_gpu(home: Home, window: MainWindow, preferences: WindowPreferences) -> None:
+    from samovar.ui.gpu_notice import tell_of_unused_gpu
+
+    tell_of_unused_gpu(home, window.background, window.page.notices, preferences)
 
 
 class _OpenedFiles(QObject):

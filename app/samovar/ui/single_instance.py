@@ -1,6 +1,7 @@
 """One window for each data folder: a second launch brings the first forward."""
 
 import os
+import sys
 import time
 from contextlib import suppress
 from typing import TYPE_CHECKING
@@ -13,12 +14,14 @@ from samovar.paths import Home
 if TYPE_CHECKING:
     from PySide6.QtNetwork import QLocalServer, QLocalSocket
 
+ACTIVATION_TOKEN = "XDG_ACTIVATION_TOKEN"
 _PATIENCE_S = 10.0
+_ANY_PROCESS = -1
 _LISTEN_AFTER_MS = 500  # out of the way of the launch; a second one keeps trying until then
 
 
 class SingleInstance(QObject):
-    summoned = Signal(str)  # the model that the second launch named, or ""
+    summoned = Signal(str, str)  # the second launch's model and activation token, or ""
 
     def __init__(self, home: Home) -> None:
         super().__init__(QCoreApplication.instance())
@@ -76,7 +79,11 @@ class SingleInstance(QObject):
         socket.connectToServer(self._published_name())
         if not socket.waitForConnected(500):
             return False
-        socket.write(os.fsencode(model) + b"\0")
+        if sys.platform == "win32":  # only the program that the user started may give the focus
+            import ctypes
+
+            ctypes.windll.user32.AllowSetForegroundWindow(_ANY_PROCESS)
+        socket.write(os.fsencode(f"{model}\0{os.environ.get(ACTIVATION_TOKEN, '')}\0"))
         socket.waitForBytesWritten(500)
         socket.disconnectFromServer()
         return True
@@ -86,8 +93,8 @@ class SingleInstance(QObject):
 
         def read() -> None:
             received.extend(socket.readAll().data())
-            if received.endswith(b"\0"):
-                self.summoned.emit(os.fsdecode(bytes(received[:-1])))
+            if received.count(0) == 2:
+                self.summoned.emit(*os.fsdecode(bytes(received)).split("\0")[:2])
 
         socket.readyRead.connect(read)
         socket.disconnected.connect(socket.deleteLater)
