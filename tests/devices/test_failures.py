@@ -80,6 +80,21 @@ def test_a_server_stops_during_a_reply(home, new, server, split, kv_type):
     assert other.address in notices(driver)[0] and "goes on" in notices(driver)[0]
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="it has no signal that stops a process")
+def test_a_device_that_hangs_in_a_batch_is_given_up(home, new, server, monkeypatch):
+    device = server()
+    request = Send(new, "Hello", options=options(600, settings=(f"device={device.address}",)))
+    with Driver(home) as driver:
+        story = driver.start(request)
+        so_far = driver.wait(story, ReplyGrew, count=2).last(ReplyGrew).text
+        device.send_signal(signal.SIGSTOP)  # its connection stays sound
+        monkeypatch.setattr("samovar.runtime.watchdog.LEAST_SECONDS", 1.0)
+        stats, reply = driver.wait(story).value, story.branch[-1]
+        assert len(engines()) == 1
+    assert reply.text.startswith(so_far) and len(reply.text) == 600 and stats.device == "CPU"
+    assert "did not answer" in notices(driver)[0] and DeviceFailures(home).current()
+
+
 def test_as_many_layers_as_fit_go_to_a_small_device(home, new, server):
     small = server(claims=MARGIN + 10_000_000)
     story, said = launch(home, new, f"device={small.address}")

@@ -12,10 +12,12 @@ from samovar.children import take_pipes
 from samovar.inference import pipe
 from samovar.inference.control import Control
 from samovar.inference.host import Host
-from samovar.inference.protocol import Cancel, Job, KnownFailures, Report
+from samovar.inference.live import LiveState
+from samovar.inference.protocol import Cancel, Job, KnownFailures, Report, Working
 
 # Time to save what has been read, once the worker has gone.
 LAST_SECONDS = 2.0
+PULSE_SECONDS = 20.0
 
 
 def main() -> None:
@@ -23,8 +25,10 @@ def main() -> None:
     reports = pipe.Sender(to_parent)
     jobs: queue.SimpleQueue[tuple[Job, Control] | None] = queue.SimpleQueue()
 
+    reporting = threading.Lock()
+
     def report(message: Report) -> None:
-        with suppress(OSError):  # the worker has gone, which `listen` sees too
+        with reporting, suppress(OSError):  # the worker has gone, which `listen` sees too
             reports.send(message)
 
     def listen() -> None:
@@ -41,8 +45,16 @@ def main() -> None:
         time.sleep(LAST_SECONDS)
         os._exit(0)
 
+    def pulse() -> None:
+        while True:
+            steps = LiveState.steps
+            time.sleep(PULSE_SECONDS)
+            if LiveState.steps != steps:
+                report(Working())
+
     host = Host(Path(sys.argv[1]))
-    threading.Thread(target=listen, daemon=True).start()
+    for helper in (listen, pulse):
+        threading.Thread(target=helper, daemon=True).start()
     while work := jobs.get():
         report(host.run(*work))
     os._exit(0)  # freeing a model takes longer than the system's reclaiming it

@@ -14,6 +14,8 @@ SPARE_BYTES = 512 << 20
 class LiveState:
     """After an EngineError it is empty, and usable."""
 
+    steps = 0  # that any has finished, in this process
+
     def __init__(self, context: _engine.Context, limit: int) -> None:
         self.context = context
         self.tokens: list[int] = []
@@ -109,6 +111,7 @@ class LiveState:
         try:
             yield
         finally:
+            LiveState.steps += 1
             length = self.context.length
             self.tokens += appended
             del self.tokens[length:]

@@ -89,6 +89,11 @@ class AttemptBegan:
 
 
 @dataclass(frozen=True)
+class Working:
+    """A job that has nothing to report is still getting on."""
+
+
+@dataclass(frozen=True)
 class ModelNotice:
     """Something about the loaded model that the user should know, whichever job loaded it."""
 
@@ -128,4 +133,4 @@ class EngineFailed:
 
 Outcome = Finished | Refused | EngineFailed
 Order = Job | Cancel | KnownFailures
-Report = EngineEvent | AttemptBegan | ModelNotice | Outcome
+Report = EngineEvent | AttemptBegan | Working | ModelNotice | Outcome

@@ -23,6 +23,10 @@ class Fallback:
         self._is_ready = False  # the model has loaded, under that attempt
         self._suspects: set[str] = set()  # they failed at this job, which may itself be at fault
 
+    @property
+    def is_on_a_device(self) -> bool:
+        return self._attempt is not None
+
     def order(self, is_retry: bool) -> KnownFailures:
         """Comes before each job."""
         if not is_retry:

@@ -15,6 +15,7 @@ from samovar.inference import pipe
 from samovar.inference.protocol import EngineFailed, Order, Report
 
 EXIT_SECONDS = 0.5
+KILL_SECONDS = 5.0
 _FROM_OUTSIDE = (1, 2, 9, 15)  # SIGHUP, SIGINT, SIGKILL and SIGTERM, which Windows lacks in part
 
 log = logging.getLogger(__name__)
@@ -60,7 +61,7 @@ class EngineProcess:
         self._listener.join(EXIT_SECONDS)
         self._is_dismissed = True
         self._child.kill()
-        self._listener.join()
+        self._listener.join(KILL_SECONDS)  # a process that hangs in a driver cannot be killed
 
     def _listen(
         self,

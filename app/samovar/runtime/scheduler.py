@@ -129,6 +129,8 @@ class Scheduler:
         self._advance()
 
     def tick(self) -> None:
+        if self._running:
+            self._engine.tick()
         if self._running and not self._running.tick():
             self._engine.cancel(Cancel())
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from samovar.devices.failures import DeviceFailures
+from samovar.errors import SamovarError
 from samovar.inference.events import EngineEvent
 from samovar.inference.protocol import (
     AttemptBegan,
@@ -13,11 +14,13 @@ from samovar.inference.protocol import (
     ModelNotice,
     Outcome,
     Report,
+    Working,
 )
 from samovar.models.spec import ModelSpec
 from samovar.paths import Home
 from samovar.runtime.fallback import Fallback
 from samovar.runtime.process import EngineProcess
+from samovar.runtime.watchdog import Watchdog
 
 
 class TryAgain:
@@ -40,6 +43,7 @@ class Supervisor:
         self._post = post
         self._notify = notify
         self._engine: EngineProcess | None = None
+        self._watchdog: Watchdog | None = None
         self._is_retry = False  # the user has been told why the job runs elsewhere
 
     def run(self, job: Job, is_retry: bool) -> None:
@@ -47,8 +51,17 @@ class Supervisor:
             self.close()
             self._engine = EngineProcess(self._state_folder, self._post)
         self.loaded, self.is_cancelled, self._is_retry = job.model, False, is_retry
+        self._watchdog = Watchdog(job.model)
         self._engine.send(self._fallback.order(is_retry))
         self._engine.send(job)
+
+    def tick(self) -> None:
+        """Called often while a job runs."""
+        if not self._fallback.is_on_a_device:
+            return
+        if self._engine and self._watchdog and (cause := self._watchdog.tick()):
+            self._watchdog = None
+            self._post(self._engine, EngineFailed(SamovarError(f"A device hung: {cause}."), cause))
 
     def cancel(self, how: Cancel) -> None:
         self.is_cancelled = True
@@ -62,6 +75,8 @@ class Supervisor:
         if engine is not self._engine:
             return None
         self._fallback.hear(report)
+        if self._watchdog:
+            self._watchdog.hear()
         if isinstance(report, ModelNotice) and not self._is_retry:
             self._notify(report.text)
         if isinstance(report, EngineFailed):
@@ -73,7 +88,7 @@ class Supervisor:
                 self.close()
                 if not has_job:
                     self._notify(f"{report.error} It starts again with your next message.")
-        return None if isinstance(report, AttemptBegan | ModelNotice) else report
+        return None if isinstance(report, AttemptBegan | Working | ModelNotice) else report
 
     def close(self) -> None:
         if self._engine:
