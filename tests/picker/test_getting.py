@@ -1,11 +1,17 @@
+from pathlib import Path
+
 import pytest
 from PySide6.QtCore import Qt
 
 from models.folders import write_folder
+from models.projectors import write_projector
 from samovar.models.hub.download import unfinished
 from samovar.models.hub.first_model import FIRST_REPO
 from samovar.models.resolve import resolve
-from samovar.ui.picker import FirstModelOffer
+from samovar.models.speed.computer import Computer
+from samovar.ui.picker import FirstModelOffer, first_offer
+from samovar.ui.picker.abilities import Ability
+from samovar.ui.picker.settings_dialog import ModelSettingsDialog
 from samovar.ui.picker.token_dialog import TokenDialog
 from samovar.ui.picker.transfer import State
 from support.hub import TOKEN
@@ -130,7 +136,14 @@ def test_a_gated_model_asks_for_a_token_and_says_how_long_it_lasts(
     until(row.use.isVisible)
 
 
-def test_the_first_model_takes_one_click_and_survives_a_failure(qtbot, home, until, hub, tmp_path):
+@pytest.fixture
+def two_cores(monkeypatch):
+    monkeypatch.setattr(first_offer, "this_computer", lambda _: Computer(int(22e9), 35e9))
+
+
+def test_the_first_model_takes_one_click_and_survives_a_failure(
+    qtbot, home, until, hub, tmp_path, two_cores
+):
     folder = write_folder(tmp_path / "tiny")
     hub.add(FIRST_REPO, {path.name: path.read_bytes() for path in folder.iterdir()})
     offer = FirstModelOffer(home)
@@ -146,3 +159,47 @@ def test_the_first_model_takes_one_click_and_survives_a_failure(qtbot, home, unt
     with qtbot.waitSignal(offer.chosen, timeout=20000) as chosen:
         offer.download.click()
     assert resolve(home, chosen.args[0]).name == "SmolLM2-360M-Instruct-Q8_0"
+    assert "could not be downloaded" in offer.refusal
+
+
+def test_the_first_offer_is_the_best_here_and_the_tiny_one_is_a_click_away(
+    qtbot, home, until, hub, files, two_cores
+):
+    offer = FirstModelOffer(home)
+    qtbot.addWidget(offer)
+    offer.show()
+    assert until(lambda: offer.best).model.name == offer.name.text() == "Qwen3.5 2B"
+    hub.add(offer.model.repo, files)
+    hub.add(FIRST_REPO, files)
+    for button, repo in ((offer.download, offer.model.repo), (offer.other, FIRST_REPO)):
+        with qtbot.waitSignal(offer.chosen, timeout=20000) as chosen:
+            button.click()
+        assert Path(chosen.args[0]).parent == home.models / repo and not offer.refusal
+
+
+def test_an_installed_model_is_marked_and_gets_its_projector(
+    qtbot, home, open_picker, until, shown, hub, tmp_path
+):
+    path = write_tiny_model(home.models / "Qwen3.5-2B-Q8_0.gguf", "qwen35")
+    projector = write_projector(tmp_path / "p.gguf", kind="qwen3vl_merger")
+    hub.add("unsloth/Qwen3.5-2B-GGUF", {"mmproj-F16.gguf": projector.read_bytes()})
+    picker = open_picker()
+    until(picker.local.card.get_projector.isVisible)
+    assert not hub.requests
+    picker.local.card.get_projector.click()
+    until(lambda: Ability.SEES in picker.local.list.rows[0].abilities)
+    assert len(picker.local.list.rows) == 1
+
+    picker.local.card.settings.click()
+    settings = shown(picker, ModelSettingsDialog)
+    until(settings.save.isEnabled)
+    assert settings.metadata.items["general.sampling.top_p"].text(2) == "1 (0.95 thinking)"
+    with qtbot.waitSignal(settings.accepted):
+        settings.save.click()
+    assert resolve(home, str(path)).projector
+
+    picker.open_on_more("unsloth/Qwen3.5-2B-GGUF")
+    assert until(picker.more.list.selected).row.tag == "Installed"
+    with qtbot.waitSignal(picker.chosen) as chosen:
+        picker.more.download.click()
+    assert chosen.args == [str(path)]

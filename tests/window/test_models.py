@@ -2,6 +2,8 @@ from pathlib import Path
 
 from PySide6.QtWidgets import QFileDialog
 
+from models.projectors import write_projector
+from samovar.models.hub.first_model import FIRST_REPO
 from samovar.ui.picker import ModelPicker
 from samovar.ui.picker.opening import QuestionDialog
 from support.hub import serve_hub
@@ -84,3 +86,62 @@ def test_a_file_that_needs_repair_asks_before_the_first_reply(launch, home):
 
 def test_an_unknown_model_on_the_command_line_is_named(launch):
     assert "no-such-model" in launch("no-such-model").notices
+
+
+def test_a_download_that_ends_later_does_not_take_a_chat_from_its_model(
+    launch, home, tmp_path, monkeypatch
+):
+    with serve_hub() as hub:
+        weights = write_tiny_model(tmp_path / "published.gguf").read_bytes()
+        hub.add(FIRST_REPO, {"Late-Q8_0.gguf": weights})
+        hub.pause_after = 1000
+        monkeypatch.setenv("HF_ENDPOINT", hub.url)
+        app = launch()
+        app.click(app.page.welcome.offer.download)
+        assert app.window.chat.models.is_awaited
+        app.window.chat.models.choose(own := install_model(home))
+        assert not app.window.chat.models.is_awaited
+        hub.go_on.set()
+        app.until(lambda: "Late-Q8_0 is ready" in app.notices)
+    assert app.conversation.setup.model == own
+
+
+def test_the_quick_menu_changes_the_model_and_leads_to_the_picker(launch, home, model):
+    other = install_model(home, "R&D")
+    write_projector(home.models / "mmproj-R&D.gguf")
+    (home.models / "broken.gguf").touch()
+    app = launch("babbler")
+    app.until(lambda: app.conversation.setup.model == model)
+    menu = app.page.header.model.menu()
+    menu.popup(app.window.pos())
+    app.until(lambda: len(menu.actions()) == 5)
+    present, seeing, _, everything, more = menu.actions()
+    assert present.isChecked() and seeing.text() == "R&&D\t936 kB · sees"
+    menu.close()
+    seeing.trigger()
+    app.until(lambda: app.conversation.setup.model == other)
+
+    for action, tab in ((more, "Get more"), (everything, "On this computer")):
+        action.trigger()
+        picker = app.dialog(ModelPicker)
+        assert picker.tabs.tabText(picker.tabs.currentIndex()) == tab
+        picker.reject()
+
+
+def test_a_model_that_cannot_see_leads_to_one_that_can(app, home):
+    models = app.window.chat.models
+    assert not models.sees()
+    models.offer_one_that_sees()
+    assert "babbler cannot see pictures" in app.notices
+    app.rest()
+    next(iter(app.page.notices.banners["sight"].buttons.values())).click()
+    picker = app.dialog(ModelPicker)
+    app.until(picker.more.list.selected)
+    assert picker.more.isVisible() and picker.more.list.selected().suggestion.model.projector
+    picker.reject()
+
+    install_model(home, "owl")
+    write_projector(home.models / "mmproj-owl.gguf")
+    models.offer_one_that_sees()
+    app.take_offer("Use owl")
+    assert models.sees() and "cannot see" not in app.notices

@@ -17,6 +17,7 @@ from samovar.paths import Home
 _BYTES = 256 << 20  # well over a processor's caches
 _ROUNDS = 24
 _QUIET_SHARE = 0.7  # of the cores' time; with less, other programs were in the way
+_LEAST_SHARE = 0.4  # that is made up for: the memory may not keep pace with more cores
 _KEPT_SECONDS = 30 * 24 * 3600
 _DOUBTED_SECONDS = 180
 _PATIENCE_SECONDS = 20
@@ -68,7 +69,10 @@ def _measure(cores: int, size: int) -> tuple[float, bool]:
             seconds.append(time.perf_counter() - start)
             shares.append((time.process_time() - worked) / seconds[-1] / cores)
     # Whatever else happens on the computer only slows a round, so the quick ones tell most.
-    return size / statistics.quantiles(seconds)[0], statistics.median(shares) >= _QUIET_SHARE
+    rate, share = size / statistics.quantiles(seconds)[0], statistics.quantiles(shares)[-1]
+    if share >= _QUIET_SHARE:
+        return rate, True
+    return rate / max(share, _LEAST_SHARE), False
 
 
 if __name__ == "__main__":

@@ -41,7 +41,7 @@ class ModelChoice(QObject):
         conversation: OpenChat,
         notices: Notices,
         page: ChatPage,
-        bridge: Bridge | None = None,
+        bridge: Bridge,
     ) -> None:
         super().__init__(conversation)
         self._home = home
@@ -194,7 +194,7 @@ class ModelChoice(QObject):
     def _first_arrived(self, path: str, refusal: str) -> None:
         self._arrived(path)
         if refusal and path == self._conversation.setup.model:
-            text = f"{refusal} This is the tiny {display_name(path)}, which knows much less."
+            text = f"{refusal} The tiny model stands in for it, and knows much less."
             self._notices.tell(text, offers=[("Get another…", self.menu.more_requested.emit)])
 
     def _arrived(self, path: str) -> None:

@@ -45,7 +45,8 @@ class ModelMenu(QMenu):
             self._entries = entries
             if self.isVisible():
                 self._fill()
-                self.popup(self.pos())  # it has another size, and must stay on the screen
+                rightmost = self.screen().availableGeometry().right() - self.width()
+                self.move(min(self.x(), rightmost), self.y())
 
     def _fill(self) -> None:
         self.clear()

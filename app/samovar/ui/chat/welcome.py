@@ -1,20 +1,28 @@
 """What a chat shows before its first message."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QSize, Qt, Signal
-from PySide6.QtGui import QResizeEvent
+from PySide6.QtGui import QResizeEvent, QShowEvent
 from PySide6.QtWidgets import QGridLayout, QLabel, QScrollArea, QWidget
 
+from samovar.chats.store import ChatStore
 from samovar.paths import Home
+from samovar.ui.background import Background
 from samovar.ui.icons import app_icon
+from samovar.ui.preferences import WindowPreferences
 from samovar.ui.theme import scaled, styled
-from samovar.ui.widgets import GUTTER, button, column, label
+from samovar.ui.widgets import GUTTER, button, column, label, row
 
 if TYPE_CHECKING:
+    from samovar.chats.other_apps import OtherChats
+    from samovar.ui.chat.import_offer import ImportOffer
     from samovar.ui.picker import FirstModelOffer
 
 _WIDEST = 540
+_IMPORTS = "imports"  # in the window's preferences
 _LEAD = (
     "Ask anything, or drop in a document. The model reads it once, "
     "and has it ready whenever you come back."
@@ -75,7 +83,6 @@ class Welcome(QScrollArea):
     """With a model, suggestions. With none, the offer of a first one."""
 
     suggested = Signal(str)
-    model_chosen = Signal(str)
     model_arrived = Signal(str, str)  # its path, and why it is not the one that was asked for
     download_changed = Signal()
     picker_requested = Signal()
@@ -86,6 +93,12 @@ class Welcome(QScrollArea):
         self._home = home
         self.suggestions: Suggestions | None = None
         self.offer: FirstModelOffer | None = None
+        self.imports: ImportOffer | None = None
+        self._look_for_chats: Callable[[], None] | None = None
+        self._content = column(spacing=0)
+        page = QWidget()
+        page.setLayout(self._content)
+        self.setWidget(page)
         self.setWidgetResizable(True)
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
@@ -107,7 +120,44 @@ class Welcome(QScrollArea):
             offer.browse_requested.connect(self.picker_requested)
         self._show(self.offer)
 
+    def offer_imports(
+        self,
+        background: Background,
+        preferences: WindowPreferences,
+        import_from: Callable[..., object],
+    ) -> None:
+        """Other apps' chats are looked for once this page is seen, until the user says no."""
+
+        def find(store: ChatStore) -> "list[OtherChats]":
+            from samovar.chats import other_apps
+
+            return [each for each in other_apps.find(store) if not each.is_imported]
+
+        def show(found: "list[OtherChats]") -> None:
+            if found:
+                from samovar.ui.chat.import_offer import ImportOffer
+
+                decline = partial(preferences.set, _IMPORTS, "declined")
+                self.imports = ImportOffer(found, import_from, decline)
+                self.imports.setMaximumWidth(scaled(_WIDEST))
+                centred = (None, (self.imports, 100), None)
+                self._content.addLayout(row(*centred, margins=(GUTTER, 0, GUTTER, 12)))
+
+        if not preferences.text(_IMPORTS):
+            self._look_for_chats = partial(background.run_with_store, find, show, lambda _: None)
+            self._look_once_seen()
+
+    def showEvent(self, event: QShowEvent) -> None:
+        super().showEvent(event)
+        self._look_once_seen()
+
+    def _look_once_seen(self) -> None:
+        if self._look_for_chats and self.isVisible():
+            self._look_for_chats()
+            self._look_for_chats = None
+
     def _show(self, content: QWidget) -> None:
-        if content is not self.widget():
-            self.takeWidget()  # or it would be deleted, and a download with it
-            self.setWidget(content)
+        if self._content.indexOf(content) < 0:
+            self._content.insertWidget(0, content, 1)
+        for each in filter(None, (self.suggestions, self.offer)):
+            each.setVisible(each is content)

@@ -167,14 +167,14 @@ class FirstModelOffer(QWidget):
         elif best and model is best.model:
             say(self.name, model.name)
             speed = describe_speed(best.tokens_per_second)
-            say(self._about, f"{model.about} Chosen for this computer, where it writes {speed}.")
+            say(self._about, f"{model.about} Chosen for this computer: expect {speed}.")
         else:
             say(self.name, model.name)
             say(self._about, model.about)
         self._abilities.show_abilities(abilities_of(model))
         say(self._why, self.refusal)
         other = best.model if best and model is tiny else tiny
-        verb = "Start quickly with the tiny" if other is tiny else "Get"
+        verb = "Or start with the tiny" if other is tiny else "Or get"
         self.other.setText(f"{verb} {other.name} ({format_size(other.download_size)})")
         self.other.setVisible(other is not model and not self.is_on_its_way)
 
