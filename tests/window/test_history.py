@@ -92,7 +92,7 @@ def test_search_jumps_to_a_message_on_another_branch(launch, home):
     app = launch()
     revealed = []
     app.conversation.revealed.connect(lambda message_id, _: revealed.append(message_id))
-    app.press(Qt.Key.Key_F, Qt.KeyboardModifier.ControlModifier)
+    app.press(Qt.Key.Key_K, Qt.KeyboardModifier.ControlModifier)
     for query in ('"pu-erh"', "普洱", "cafe"):
         app.sidebar.search.setText(query)
         app.rest()

@@ -133,6 +133,8 @@ class ChatList(QTableView):
         self.mousePressEvent(event)
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        if not event.buttons():
+            super().mouseMoveEvent(event)  # which tracks the row under the pointer
         if not self._pressed or not event.buttons() & Qt.MouseButton.LeftButton:
             return
         chat, start = self._pressed

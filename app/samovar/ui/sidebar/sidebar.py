@@ -47,8 +47,8 @@ class Sidebar(QFrame):
         self._lists = QStackedWidget()
         for each in (self.chats, self.hits, self.empty):
             self._lists.addWidget(each)
-        foot = row(self.personas, None, self.settings, spacing=0, margins=(8, 6, 8, 8))
-        below = column(self.selection, row(self.archive, None), spacing=0, margins=(8, 0, 8, 0))
+        foot = row(self.personas, None, self.settings, spacing=0, margins=(8, 0, 8, 8))
+        below = column(self.selection, row(self.archive, None), spacing=4, margins=(8, 6, 8, 0))
         lists = (self._archive_title, (self._lists, 1))
         self.setLayout(column(top, field, *lists, below, foot, spacing=0))
         self._fit_text()
