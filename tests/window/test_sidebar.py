@@ -154,7 +154,7 @@ def test_another_apps_chats_are_imported_in_one_click(launch, tmp_path, monkeypa
     install_jan(tmp_path / "share/Jan/data")
     app = launch()
     app.choose("Import Chats…")
-    app.click(*app.dialog(ImportDialog).offers)
+    app.qtbot.keyClick(app.dialog(ImportDialog), Qt.Key.Key_Return)
     app.until(lambda: "Jan: Imported 1 chat." in app.notices)
     app.rest()
     assert app.listed == ["Pinned", "Tea", "Folders", "Kitchen"]

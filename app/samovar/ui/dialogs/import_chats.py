@@ -28,7 +28,6 @@ class ImportDialog(Dialog):
         self.offers = [self._choice("Import", partial(self.found_chosen.emit, f)) for f in found]
         self.file = self._choice("Choose a File…", self.file_wanted.emit)
         self.folder = self._choice("Choose a Folder…", self.folder_wanted.emit)
-        styled(self.offers[0] if found else self.file, "primary").setDefault(True)
         here: list[LayoutPart] = []
         if found:
             here = [label("On this computer", "section"), *map(_card, found, self.offers), 10]
@@ -40,7 +39,8 @@ class ImportDialog(Dialog):
             None,
             saves=False,
         )
-        self.resize(scaled(480), scaled(220 + (40 + 70 * len(found)) * bool(found)))
+        styled(self.offers[0] if found else self.file, "primary").setDefault(True)
+        self.resize(scaled(480), scaled(210 + (30 + 62 * len(found)) * bool(found)))
 
     def _choice(self, text: str, then: Callable[[], object]) -> QPushButton:
         made = button(text)

@@ -37,7 +37,6 @@ class ChatList(QTableView):
         self.setModel(model)
         self.setItemDelegate(painter := RowPainter(model))
         self.dragging = Dragging(self, model, painter)
-        self.dragging.hovered.connect(self.startAutoScroll)
         self.setAccessibleName("Chats")
         self.setShowGrid(False)
         self.setTabKeyNavigation(False)
@@ -141,10 +140,9 @@ class ChatList(QTableView):
         moved = (event.position().toPoint() - start).manhattanLength()
         # A click that slips inside its row is still a click.
         has_left = self.indexAt(event.position().toPoint()) != self.indexAt(start)
-        if moved >= QApplication.startDragDistance() and has_left:
+        if moved >= QApplication.startDragDistance() and has_left and not chat.archived:
             self._pressed = None
             self.dragging.start(self._model.acted_on(chat.id))
-            self.stopAutoScroll()
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
         pressed, self._pressed = self._pressed, None

@@ -1,6 +1,6 @@
 """Dragging chats to a folder, out of one, or among the pinned."""
 
-from PySide6.QtCore import QEvent, QMimeData, QObject, QPoint, QRect, Qt, Signal
+from PySide6.QtCore import QEvent, QMimeData, QObject, QPoint, QRect, Qt, QTimer, Signal
 from PySide6.QtGui import QColor, QDrag, QDropEvent, QPainter, QPixmap
 from PySide6.QtWidgets import QAbstractItemView
 
@@ -11,18 +11,22 @@ from samovar.ui.theme import colors, scaled
 from samovar.ui.widgets import draw_elided
 
 CHAT_IDS = "application/x-samovar-chats"
+_SCROLL_MS = 30
+_SPEED_UP = 1.08  # at each step, as the folders may be thousands of rows away
 
 
 class Dragging(QObject):
     moved = Signal(list, str)  # ids, and a folder or none
     pinned = Signal(list)
-    hovered = Signal()
 
     def __init__(self, view: QAbstractItemView, model: ChatListModel, painter: RowPainter) -> None:
         super().__init__(view)
         self._view = view
         self._model = model
         self._painter = painter
+        self._step = 0.0  # in pixels, while the pointer is at an edge
+        self._scrolling = QTimer(self, interval=_SCROLL_MS)
+        self._scrolling.timeout.connect(self._scroll)
         view.viewport().setAcceptDrops(True)
         view.viewport().installEventFilter(self)
 
@@ -39,7 +43,7 @@ class Dragging(QObject):
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
         if event.type() == QEvent.Type.DragLeave:
-            self._show(None)
+            self._end()
         if not isinstance(event, QDropEvent):
             return False
         if not event.mimeData().hasFormat(CHAT_IDS):
@@ -50,9 +54,9 @@ class Dragging(QObject):
         event.setAccepted(target is not None or event.type() == QEvent.Type.DragEnter)
         if event.type() != QEvent.Type.Drop:
             self._show(target)
-            self.hovered.emit()
+            self._scroll_if_at_edge(event.position().y())
             return True
-        self._show(None)
+        self._end()
         if target == PINNED:
             self.pinned.emit(chat_ids)
         elif target:
@@ -71,6 +75,26 @@ class Dragging(QObject):
     def _show(self, target: Folder | Heading | None) -> None:
         self._painter.drop_target = target
         self._view.viewport().update()
+
+    def _end(self) -> None:
+        self._scrolling.stop()
+        self._show(None)
+
+    def _scroll_if_at_edge(self, y: float) -> None:
+        edge = self._view.fontMetrics().height()
+        direction = (y > self._view.viewport().height() - edge) - (y < edge)
+        if not direction:
+            self._scrolling.stop()
+        elif not self._scrolling.isActive():
+            self._step = 4.0 * direction
+            self._scrolling.start()
+
+    def _scroll(self) -> None:
+        bar = self._view.verticalScrollBar()
+        bar.setValue(bar.value() + round(self._step))
+        self._step *= _SPEED_UP
+        if bar.value() in (bar.minimum(), bar.maximum()):
+            self._scrolling.stop()
 
     def _tag(self, text: str) -> QPixmap:
         metrics, theme = self._view.fontMetrics(), colors()

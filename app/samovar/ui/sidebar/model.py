@@ -40,11 +40,12 @@ def arrange(chats: Iterable[ChatSummary], expanded: set[str], today: date) -> li
     loose = []
     folders = defaultdict(list)
     for chat in sorted(chats, key=attrgetter("updated"), reverse=True):
-        if chat.folder:
+        is_filed = chat.folder and not chat.archived  # the archive is one plain list
+        if is_filed:
             folders[chat.folder].append(chat)
         if chat.pinned:
             pinned.append(chat)
-        elif not chat.folder:
+        elif not is_filed:
             loose.append(chat)
 
     rows: list[Row] = [PINNED, *pinned] if pinned else []
@@ -140,7 +141,7 @@ class ChatListModel(QAbstractListModel):
     def is_nested(self, position: int) -> bool:
         """A pinned chat in a folder has two rows, and only the later one is in the folder."""
         chat = self.rows[position]
-        in_folder = isinstance(chat, ChatSummary) and bool(chat.folder)
+        in_folder = isinstance(chat, ChatSummary) and bool(chat.folder) and not chat.archived
         return in_folder and position > self.rows.index(FOLDERS)
 
     def neighbour(self, chat_id: str | None, step: int) -> str | None:

@@ -47,7 +47,7 @@ class Sidebar(QFrame):
         self._lists = QStackedWidget()
         for each in (self.chats, self.hits, self.empty):
             self._lists.addWidget(each)
-        foot = row(self.personas, None, self.settings, spacing=0, margins=(8, 0, 8, 8))
+        foot = row(self.personas, None, self.settings, spacing=0, margins=(8, 4, 8, 8))
         below = column(self.selection, row(self.archive, None), spacing=4, margins=(8, 6, 8, 0))
         lists = (self._archive_title, (self._lists, 1))
         self.setLayout(column(top, field, *lists, below, foot, spacing=0))
