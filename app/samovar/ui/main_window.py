@@ -147,6 +147,9 @@ class MainWindow(QMainWindow):
         def imported(_: object) -> None:
             self._open_bridge()
             self.chat.models.find_default()
+            self.page.welcome.offer_imports(
+                self.background, self._preferences, self.transfer.import_from
+            )
             if self._preferences.serves_api:
                 self.api.start()
             if model:

@@ -57,6 +57,7 @@ class MessageEditor(QPlainTextEdit):
         font = unzoomed_font()
         font.setPointSizeF(font.pointSizeF() * _TEXT_SCALE * zoom)
         self.setFont(font)
+        self.viewport().setFont(font)  # the placeholder's; a style sheet stops it being handed on
         self._fit()
 
     def inputMethodEvent(self, event: QInputMethodEvent) -> None:
