@@ -38,6 +38,7 @@ class Column(QAbstractScrollArea):
         self.following = True  # the end stays in view as it grows
         self.rows: dict[int, MessageRow] = {}
         self.pinned: int | None = None  # a row that stays, however far away it is
+        self.covered = 0  # pixels at the top, from under which the first row can be scrolled
         self._heights: list[int] = []
         self._anchor = (0, _END_MARGIN)  # a row, and the y of its top
         self._arranging = False
@@ -52,6 +53,10 @@ class Column(QAbstractScrollArea):
         """A row that is in view, and the y of its top."""
         index = min(self.in_view(), default=None)
         return self._anchor if index is None else (index, self.rows[index].y())
+
+    @property
+    def _top(self) -> int:
+        return self.covered + _END_MARGIN
 
     def in_view(self) -> list[int]:
         area = self.viewport().rect()
@@ -151,8 +156,8 @@ class Column(QAbstractScrollArea):
         tops = self._fill(index, y)
         if last in tops and (gap := floor - tops[last] - self._heights[last]) > 0:
             tops = self._fill(index, y := y + gap)
-        if tops.get(0, 0) > _END_MARGIN:
-            y -= tops[0] - _END_MARGIN
+        if tops.get(0, 0) > self._top:
+            y -= tops[0] - self._top
             tops = self._fill(index, y)
         self._anchor = (index, y)
         return tops
@@ -211,10 +216,10 @@ class Column(QAbstractScrollArea):
     def _set_scroll_bar(self, tops: dict[int, int]) -> None:
         bar, page = self.verticalScrollBar(), self.viewport().height()
         first = min(tops, default=0)
-        bar.setRange(0, max(0, sum(self._heights) + 2 * _END_MARGIN - page))
+        bar.setRange(0, max(0, sum(self._heights) + self._top + _END_MARGIN - page))
         bar.setPageStep(max(1, page - 48))
         bar.setSingleStep(28)
-        bar.setValue(_END_MARGIN + sum(self._heights[:first]) - tops.get(first, _END_MARGIN))
+        bar.setValue(self._top + sum(self._heights[:first]) - tops.get(first, self._top))
         bar.setEnabled(bar.maximum() > 0)
         self.following = bar.value() == bar.maximum()
 
@@ -222,7 +227,7 @@ class Column(QAbstractScrollArea):
         if self._arranging or not self._heights:
             return
         bar = self.verticalScrollBar()
-        starts = list(accumulate(self._heights, initial=_END_MARGIN))
+        starts = list(accumulate(self._heights, initial=self._top))
         index = min(len(self._heights) - 1, max(0, bisect_right(starts, bar.value()) - 1))
         # Hold on to a row whose height is known, if one is in view.
         in_view = range(index, bisect_right(starts, bar.value() + self.viewport().height()))

@@ -3,7 +3,7 @@
 from bisect import bisect_right
 
 from PySide6.QtCore import QPointF, QRect, QRectF, Qt
-from PySide6.QtGui import QColor, QPainter, QTextBlock, QTextCursor
+from PySide6.QtGui import QColor, QPainter, QTextBlock
 
 from samovar.ui.markdown.blocks import BlockKind, Mark, Nest
 from samovar.ui.transcript.document import MessageDocument
@@ -60,10 +60,9 @@ class Decor:
         return self._writer.index_at(position)
 
     def _bounds(self, index: int) -> QRectF:
-        place = self._writer.place(index)
-        if self._writer.blocks[index].kind is BlockKind.ROW:
-            return self._layout.frameBoundingRect(QTextCursor(place).currentTable())
-        return self._layout.blockBoundingRect(place)
+        if table := self._writer.tables.holding(index):
+            return self._writer.tables.area(table)
+        return self._layout.blockBoundingRect(self._writer.place(index))
 
     def _paint_box(self, painter: QPainter, fence: Fence, area: QRect) -> None:
         style = self._style

@@ -68,6 +68,8 @@ class FindBar(QFrame):
     def dismiss(self) -> None:
         if not self.isHidden():
             self.hide()
+            self._column.covered = 0
+            self._column.arrange_soon()
             self._recounting.stop()
             self._search.forget()
             self._spotlight.clear()
@@ -142,6 +144,9 @@ class FindBar(QFrame):
             room = self._column.viewport().width() - _MARGIN
             width = min(scaled(_WIDTH), room - _MARGIN)
             self.setGeometry(room - width, _MARGIN, width, self.sizeHint().height())
+            if self._column.covered != self.height():
+                self._column.covered = self.height()
+                self._column.arrange_soon()
 
     def event(self, event: QEvent) -> bool:
         if is_escape(event):

@@ -11,9 +11,8 @@ from samovar.ui.transcript.controls import CopyButton
 from samovar.ui.transcript.decor import Decor
 from samovar.ui.transcript.document import MessageDocument
 from samovar.ui.transcript.style import TextStyle
-from samovar.ui.transcript.tables import Table
+from samovar.ui.transcript.tables import BAR_HEIGHT, Table
 
-_BAR_HEIGHT = 12
 _FADE = 28
 _PIXELS_A_NOTCH = 60
 
@@ -58,13 +57,14 @@ class TableBars:
 
     def place(self, document: MessageDocument) -> None:
         self._document = document
-        self._areas = [(t, self._area(t)) for t in document.writer.tables.all if t.overflow]
+        tables = document.writer.tables
+        self._areas = [(each, tables.area(each).toRect()) for each in tables.all if each.overflow]
         for gone in self.made.keys() - {table.start for table, _ in self._areas}:
             self.made[gone].hide()
             self.made.pop(gone).deleteLater()
         for table, area in self._areas:
             bar = self.made.get(table.start) or self._make(table.start)
-            bar.setGeometry(area.left(), area.bottom() + 2, area.width(), _BAR_HEIGHT)
+            bar.setGeometry(area.left(), area.bottom() + 2, area.width(), BAR_HEIGHT)
             bar.setPageStep(area.width())
             bar.setMaximum(table.overflow)
             self._scroll(table.start, bar.value())  # a table that was written anew starts at 0
@@ -77,7 +77,7 @@ class TableBars:
         if event.modifiers() & Qt.KeyboardModifier.ShiftModifier and not turned.x():
             turned = turned.transposed()
         for table, area in self._areas if abs(turned.x()) > abs(turned.y()) else ():
-            if area.top() <= event.position().y() <= area.bottom() + _BAR_HEIGHT:
+            if area.top() <= event.position().y() <= area.bottom() + BAR_HEIGHT:
                 self.made[table.start].setValue(table.scrolled - turned.x())
                 return True
         return False
@@ -105,15 +105,6 @@ class TableBars:
                     fade.setColorAt(1, clear)
                     strip = QRectF(edge, area.top(), reach, area.height() + 1)
                     painter.fillRect(strip.normalized(), fade)
-
-    def _area(self, table: Table) -> QRect:
-        bounds = self._document.documentLayout().frameBoundingRect
-        top = bounds(table.frames[0]).top()
-        last = table.frames[-1]
-        bottom = bounds(last).bottom() - last.format().bottomMargin()
-        return QRectF(
-            QPointF(table.indent, top), QPointF(self._document.textWidth(), bottom)
-        ).toRect()
 
     def _make(self, start: int) -> QScrollBar:
         self.made[start] = bar = _SidewaysBar(Qt.Orientation.Horizontal, self._parent)

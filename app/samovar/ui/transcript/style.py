@@ -37,9 +37,9 @@ _MATCH = ("#fae596", "#5a4c17")
 class Wash(IntEnum):
     """Why a stretch of text has a colour behind it. A later one covers an earlier."""
 
+    SELECTED = auto()
     MATCH = auto()
     CURRENT_MATCH = auto()
-    SELECTED = auto()
 
 
 class TextStyle:

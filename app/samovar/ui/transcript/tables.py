@@ -8,7 +8,7 @@ from bisect import bisect_right
 from dataclasses import dataclass, field
 from math import ceil
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import (
     QColor,
     QTextBlock,
@@ -24,11 +24,12 @@ from samovar.ui.markdown.blocks import Block, Mark
 from samovar.ui.transcript.spans import Extents, SpanWriter, Widths
 from samovar.ui.transcript.style import SMALL_PRINT, TextStyle
 
+BAR_HEIGHT = 12  # of the scroll bar, for which a table leaves room
 # Qt lays a table out whole for each change, so a long one goes on in another frame.
 _CELLS_IN_A_FRAME = 300
 _MANY_COLUMNS = 5
 _LONGEST_WORD_EMS = 18  # a longer one, such as an address, is broken
-_SCROLLING_COLUMN_EMS = 13  # once a table scrolls anyway, its columns need not be cramped
+_SCROLLING_COLUMN_EMS = 22  # once a table scrolls anyway, its columns need not be cramped
 _ALIGNMENTS = {
     "center": Qt.AlignmentFlag.AlignHCenter,
     "right": Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignAbsolute,
@@ -54,11 +55,22 @@ class Tables:
         self._style = style
         self._spans = spans
         self._room = 0
+        self._top_padding = round(style.em * 0.6)
 
     def holding(self, index: int) -> Table | None:
         at = bisect_right(self.all, index, key=lambda table: table.start) - 1
         found = self.all[at] if at >= 0 else None
         return found if found and index < found.start + len(found.needs) else None
+
+    def area(self, table: Table) -> QRectF:
+        """What can be seen of it."""
+        first, last = table.frames[0], table.frames[-1]
+        bounds = first.document().documentLayout().frameBoundingRect
+        # Qt's rectangle has the size of the frame with its margins, but starts at its first text.
+        margins = last.format().topMargin() + last.format().bottomMargin()
+        top, bottom = bounds(first).top(), bounds(last).bottom() - margins
+        area = QRectF(QPointF(table.indent, top), QPointF(self._room, bottom))
+        return area.translated(0, -self._top_padding)
 
     def append_row(
         self, cursor: QTextCursor, block: Block, index: int, gap: float, indent: int
@@ -129,12 +141,13 @@ class Tables:
 
     def scroll(self, table: Table, distance: int) -> None:
         table.scrolled = max(0, min(distance, table.overflow))
+        margin = round(self._style.em) + (BAR_HEIGHT if table.overflow else 0)
         widths = [QTextLength(QTextLength.Type.FixedLength, width) for width in table.widths]
         for frame in table.frames:
             shape = frame.format()
             shape.setColumnWidthConstraints(widths)
             shape.setLeftMargin(table.indent - table.scrolled)
-            shape.setBottomMargin(round(self._style.em) if frame is table.frames[-1] else 0)
+            shape.setBottomMargin(margin if frame is table.frames[-1] else 0)
             if shape != frame.format():
                 frame.setFormat(shape)
 
@@ -150,8 +163,8 @@ class Tables:
         style = self._style
         box = QTextTableCellFormat()
         box.setPadding(round(style.em * (0.7 if len(row.cells) < _MANY_COLUMNS else 0.45)))
-        box.setTopPadding(round(style.em * 0.45))
-        box.setBottomPadding(round(style.em * 0.45) - style.leading // 2)
+        box.setTopPadding(self._top_padding)
+        box.setBottomPadding(max(0, self._top_padding - style.leading))
         box.setBottomBorder(1)
         box.setBottomBorderStyle(QTextFrameFormat.BorderStyle.BorderStyle_Solid)
         box.setBottomBorderBrush(QColor(style.colors.border))

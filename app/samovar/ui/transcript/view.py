@@ -154,7 +154,8 @@ class TranscriptView(SelectingColumn):
             text = self._selected_text()
             words = text.createMimeDataFromSelection().text().strip() if text else ""
             is_query = "\n" not in words and len(words) <= _LONGEST_SELECTION_SOUGHT
-            if text and is_query:
+            self.selection.clear()
+            if text:
                 text.deselect()
             bar.open(words if is_query else "")
 
