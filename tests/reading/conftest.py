@@ -106,6 +106,16 @@ class Transcript:
         controls = self.view.rows[index].controls()
         return next((each for each in controls if each.accessibleName() == name), None)
 
+    def point_at(self, index, words):
+        """In the viewport, just before the first of these words."""
+        text = self.text(index)
+        cursor = text.document().find(words)
+        cursor.setPosition(cursor.selectionStart())
+        return text.mapTo(self.view.viewport(), text.cursorRect(cursor).center())
+
+    def washed(self, index):
+        return [mark.cursor.selectedText() for mark in self.text(index).extraSelections()]
+
     def on_screen(self):
         area = self.view.viewport().rect()
         rows = sorted(self.view.rows.items())

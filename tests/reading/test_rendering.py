@@ -4,10 +4,10 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from PySide6.QtCore import QObject, QPoint, Qt, QUrl, Slot
-from PySide6.QtGui import QColor, QDesktopServices, QImage, QTextCursor
+from PySide6.QtGui import QColor, QDesktopServices, QImage, QTextCursor, QTextDocument
 from PySide6.QtWidgets import QTextBrowser
 
-from samovar.ui.theme import DARK, Scheme
+from samovar.ui.theme import DARK, LIGHT, Scheme
 from samovar.ui.transcript.document import MessageDocument, Voice
 from samovar.ui.transcript.shared import TextTools
 from samovar.ui.transcript.typesetter import Job, Typesetter
@@ -160,6 +160,61 @@ def test_a_selection_copies_as_readable_text(transcript, qapp):
     QTextBrowser.selectAll(text)
     text.copy()
     assert qapp.clipboard().text() == "Area $r^2$ now\n\n1. one\n2. two\n\na\tb\n1\t2\n\nEnd"
+
+
+@pytest.mark.parametrize(
+    ("typed", "code", "shown"),
+    [
+        (
+            "Why?\n\n```py\nif x:\n\n  y\n```\n\n**Now**",
+            ["if x:\n\n  y"],
+            "Why?\nif x:\n\n  y\n**Now**",
+        ),
+        ("```\na\nb```\n````\n```\nopen", ["a\nb", "```\nopen"], "a\nb\n```\nopen"),
+        ("```a b```\n\n``` is a fence\n```", [], "```a b```\n\n``` is a fence\n```"),
+    ],
+)
+def test_a_questions_fences_are_code(transcript, qapp, typed, code, shown):
+    transcript.show(transcript.chat(typed))
+    copied = []
+    for button in transcript.text(0).copy_buttons():
+        button.click()
+        copied.append(qapp.clipboard().text())
+    assert (copied, transcript.text(0).toPlainText()) == (code, shown)
+
+
+def test_text_sits_in_the_middle_of_a_bubble(transcript):
+    transcript.show(transcript.chat("HIH"))
+    shot = transcript.view.rows[0].grab().toImage()
+
+    def rows_with(test):
+        columns = range(shot.width() - 70, shot.width())
+        return [
+            y for y in range(shot.height()) if any(test(shot.pixelColor(x, y)) for x in columns)
+        ]
+
+    bubble = rows_with(lambda color: color.name() == LIGHT.bubble)
+    ink = rows_with(lambda color: color.lightness() < 90)
+    assert abs((ink[0] - bubble[0]) - (bubble[-1] - ink[-1])) <= 2
+
+
+@pytest.mark.parametrize("columns", [3, 12])
+def test_a_table_breaks_no_word_and_scrolls_if_it_must(transcript, columns):
+    row = "|" + "**inter**national tea `and` cake|" * columns + "\n"
+    text = transcript.reply(f"Above\n\n{row}{'|-' * columns}|\n{row * 30}\nBelow")
+    for block in blocks_of(text.document()):
+        starts = [block.layout().lineAt(n).textStart() for n in range(1, block.lineCount())]
+        assert all(block.text()[start - 1] == " " for start in starts)
+    end = text.document().find(
+        "cake", text.document().characterCount() - 1, QTextDocument.FindFlag.FindBackward
+    )
+    bar, below = transcript.control(1, "Scroll the table"), point_at(text, "Below")
+    assert (bar is not None) == (text.cursorRect(end).x() > text.width()) == (columns == 12)
+    if bar:
+        assert text.cursorRect(end).bottom() < bar.y() < below.y() - bar.height()
+        bar.setValue(bar.maximum())
+        assert 0 < text.cursorRect(end).x() < text.width()
+        assert point_at(text, "Below") == below
 
 
 def test_code_is_coloured_by_its_language(transcript):

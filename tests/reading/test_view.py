@@ -137,6 +137,69 @@ def test_a_replys_actions(transcript, qapp):
     assert offered == ["Reply", "Copy", "More", "Details of the reply"]
 
 
+def test_statistics_are_a_mark_and_a_change_of_model_is_named(transcript):
+    view, branch = transcript.view, transcript.chat(*"abcdefgh")
+    for index, model, reused in ((1, "Small", 30), (5, "Small", 4096), (7, "Large", 0)):
+        stats = ReplyStats(model, "CPU", reused, 20, 101, 15, 90, 2000, 112)
+        branch[index] = replace(branch[index], stats=stats)
+    view.resize(800, 1000)
+    transcript.show(branch)
+    assert [labels(view.rows[index]) for index in (1, 3, 5, 7)] == [[], [], [], ["Large"]]
+    marks = [transcript.control(index, "Details of the reply") for index in (1, 5, 7)]
+    assert [mark.text().strip() for mark in marks] == ["", "Resumed 4,096 tokens", ""]
+    marks[1].click()
+    assert "Wrote 101 tokens in 2.0 s, 50.0 tokens/s" in labels(view.rows[5])[0]
+    marks[1].click()
+    assert labels(view.rows[5]) == []
+
+
+def test_any_message_offers_a_fork_and_a_deletion(transcript, qapp):
+    view, branch = transcript.view, transcript.chat("One", "Two")
+    transcript.show(branch)
+    forks, deletions = recorded(view.requests.fork), recorded(view.requests.delete)
+
+    def choose(index, text):
+        transcript.text(index).setFocus()
+        transcript.control(index, "More").click()
+        menu = qapp.activePopupWidget()
+        next(each for each in menu.actions() if text in each.text()).trigger()
+        menu.close()
+
+    choose(0, "Fork")
+    choose(1, "Delete")
+    view.set_busy(True)
+    choose(0, "Delete")
+    assert (forks, deletions) == ([(branch[0],)], [(branch[1],)])
+
+
+def test_each_chat_opens_where_it_was_left(transcript):
+    view, one = transcript.view, transcript.long_chat(200)
+    other = [replace(m, id=m.id + 500) for m in transcript.chat("Hi", "A **line**\n\n" * 600)]
+    places = []
+    for branch in (one, other):
+        transcript.show(branch)
+        view.scroll_by(-700)
+        places.append(transcript.on_screen())
+    transcript.show([])
+    for branch, place in zip((one, other), places, strict=True):
+        transcript.show(branch)
+        assert transcript.on_screen() == place
+    view.scroll_to_end()
+    transcript.show(one)
+    transcript.show([*other, replace(one[0], id=900)])
+    assert max(transcript.on_screen()) == 2
+
+
+def test_a_deletion_further_up_moves_nothing(transcript):
+    view, branch = transcript.view, transcript.long_chat(60)
+    transcript.show(branch)
+    view.scroll_by(-700)
+    before = transcript.on_screen()
+    view.update_branch(branch[:10] + branch[12:])
+    transcript.settle()
+    assert transcript.on_screen() == {index - 2: y for index, y in before.items()}
+
+
 def test_an_unanswered_question_offers_a_reply(transcript):
     transcript.show(transcript.chat("One", "Two", "Three"))
     calls = recorded(transcript.view.requests.regenerate)

@@ -26,6 +26,12 @@ def is_escape(event: QEvent) -> bool:
     )
 
 
+def keep_clicks(card: QWidget, field: QWidget) -> None:
+    """A click anywhere on the card, its buttons too, leaves the keys to its field."""
+    card.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
+    card.setFocusProxy(field)
+
+
 class Action(QToolButton):
     def __init__(self, parent: QWidget, icon_name: str, label: str) -> None:
         super().__init__(parent)

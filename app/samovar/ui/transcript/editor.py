@@ -15,7 +15,7 @@ from samovar.ui.composer.clipboard import has_attachments
 from samovar.ui.composer.editor import MessageEditor
 from samovar.ui.icons import icon_button
 from samovar.ui.theme import styled
-from samovar.ui.transcript.controls import Caption, is_escape
+from samovar.ui.transcript.controls import Caption, is_escape, keep_clicks
 from samovar.ui.widgets import button, column, row
 
 if TYPE_CHECKING:
@@ -57,7 +57,7 @@ class Editor(QFrame):
         super().__init__(parent)
         styled(self, "composer")
         self._message = message
-        self._busy = False
+        self._busy = self._is_abandoned = False
         self._attached = EditedAttachments(self, message.attachments)
         self.documents: Documents | None = None
         self.chips = AttachmentChips()
@@ -78,6 +78,7 @@ class Editor(QFrame):
         buttons = row(self._attach, 4, (hint, 1), self._cancel, self._accept)
         self._layout = column(self.chips, self.field, buttons, margins=(10, 10, 10, 10))
         self.setLayout(self._layout)
+        keep_clicks(self, self.field)
 
         if read_files and message.role is Role.USER:
             self._take_files(read_files(self._attached, self.chips))
@@ -91,6 +92,7 @@ class Editor(QFrame):
         documents.take_from(self.field)
         documents.changed.connect(self._show_state)
         self.field.files_given.connect(documents.attach)
+        self.chips.remove_requested.connect(lambda: self.field.setFocus())
         self._attach.clicked.connect(documents.browse)
         self._attached.changed.connect(self._show_state)
         self._attached.changed.emit()
@@ -100,6 +102,9 @@ class Editor(QFrame):
         """Its text and the attachments that were added, if the user has put anything in."""
         self.field.commit_composition()
         self.stop_reading()
+        if self._is_abandoned:
+            return None
+        self._is_abandoned = True
         text, before = self.field.text(), self._message
         added = [
             each for each in self._attached.current.attachments if each not in before.attachments

@@ -3,14 +3,14 @@
 from bisect import bisect_left
 
 from PySide6.QtCore import QEvent, Qt, QTimer
-from PySide6.QtGui import QKeyEvent
+from PySide6.QtGui import QKeyEvent, QMouseEvent
 from PySide6.QtWidgets import QFrame, QLineEdit
 
 from samovar.chats.matching import LONGEST_QUERY, Query
 from samovar.ui.icons import icon_button
 from samovar.ui.theme import scaled, styled
 from samovar.ui.transcript.column import Column
-from samovar.ui.transcript.controls import is_escape
+from samovar.ui.transcript.controls import is_escape, keep_clicks
 from samovar.ui.transcript.matches import Match
 from samovar.ui.transcript.search import BranchSearch
 from samovar.ui.transcript.spotlight import Spotlight
@@ -23,8 +23,7 @@ _RECOUNT_MS = 700  # while a reply grows
 class FindBar(QFrame):
     def __init__(self, column: Column, search: BranchSearch, spotlight: Spotlight) -> None:
         super().__init__(column)
-        styled(self, "card")
-        self.setAttribute(Qt.WidgetAttribute.WA_NoMousePropagation)
+        styled(self, "composer")
         self._column = column
         self._search = search
         self._spotlight = spotlight
@@ -44,6 +43,7 @@ class FindBar(QFrame):
         close.clicked.connect(self.dismiss)
         buttons = row(self._up, self._down, close, spacing=0)
         self.setLayout(row((self.field, 1), self.count, buttons, margins=(12, 4, 4, 4)))
+        keep_clicks(self, self.field)
         self._recounting = QTimer(self, singleShot=True, interval=_RECOUNT_MS)
         self._recounting.timeout.connect(self.recount)
         search.progressed.connect(self._show_found)
@@ -62,7 +62,7 @@ class FindBar(QFrame):
         if words and words != self.field.text():
             self.field.setText(words)
         elif not was_open:
-            self._find()
+            self.recount()
         self.field.selectAll()
 
     def dismiss(self) -> None:
@@ -73,10 +73,11 @@ class FindBar(QFrame):
             self._recounting.stop()
             self._search.forget()
             self._spotlight.clear()
-            self._current = None
+            self._current, self._may_scroll = None, False
 
     def step(self, by: int) -> None:
         if self.isHidden():
+            self._may_scroll = True
             self.open()
         elif found := self._search.found:
             rows = sorted(found)
@@ -91,7 +92,7 @@ class FindBar(QFrame):
             self._show_found()
 
     def recount(self) -> None:
-        """The branch has changed. The reader stays where they are."""
+        """Search again, and leave the reader where they are."""
         if not self.isHidden():
             self._recounting.stop()
             self._begin()
@@ -155,6 +156,9 @@ class FindBar(QFrame):
                 self.dismiss()
             return True
         return super().event(event)
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        event.accept()  # or it would begin a selection in the text under it
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter):

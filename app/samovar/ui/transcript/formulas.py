@@ -20,7 +20,6 @@ from PySide6.QtGui import (
 from PySide6.QtSvg import QSvgRenderer
 
 from samovar.ui.markdown.blocks import Mark, StyledText
-from samovar.ui.markdown.latex import pieces, prepared
 from samovar.ui.markdown.typeset import FORMULA_EM
 from samovar.ui.transcript.style import TextStyle
 from samovar.ui.transcript.typesetter import Job, Typesetter
@@ -59,6 +58,8 @@ class Formulas:
 
     def pictures(self, span: StyledText, block: int) -> list[QTextImageFormat]:
         """A formula's pieces, or spaces for them until they are drawn. Empty if it cannot be."""
+        from samovar.ui.markdown.latex import pieces, prepared
+
         display = bool(span.marks & Mark.DISPLAY)
         found: list[QTextImageFormat] = []
         for piece in pieces(span.text):

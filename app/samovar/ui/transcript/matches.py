@@ -4,8 +4,8 @@ import re
 from collections.abc import Generator, Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from samovar.chats.matching import Phrase
-from samovar.chats.terms import fold
+from samovar.chats.matching import Phrase, Span
+from samovar.chats.terms import fold, terms
 from samovar.conversation.parts import ToolCall
 from samovar.conversation.tools import shown_arguments
 from samovar.ui.markdown.blocks import LONGEST_BLOCK
@@ -75,6 +75,18 @@ def may_hold(sources: Sequence[Source], phrases: Sequence[Phrase]) -> bool:
     return all(word in folded for word in words) or _ENTITY.search(text) is not None
 
 
+def _spans(phrase: Phrase, text: str) -> Iterator[Span]:
+    """A word in quotes must be whole. One letter need not be, as more are on their way."""
+    is_whole = not phrase.is_prefix and len(phrase.terms.rpartition(" ")[2]) > 1
+    for start, end in phrase.spans(text):
+        if (
+            not is_whole
+            or " " in terms(text[end - 1 : end + 1])
+            or not text[end : end + 1].isalnum()
+        ):
+            yield start, end
+
+
 class Matcher:
     """It remembers what it has parsed, since a query changes with each key."""
 
@@ -93,7 +105,7 @@ class Matcher:
                 yield from self._parse(source)
             for block, cell, text in self._lines[source]:
                 for phrase in phrases:
-                    for start, end in phrase.spans(text):
+                    for start, end in _spans(phrase, text):
                         met.add(phrase)
                         matches.add(
                             Match(row, part, Spot(block, cell, start), Spot(block, cell, end))

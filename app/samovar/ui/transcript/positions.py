@@ -24,7 +24,7 @@ def position_of(writer: Writer, spot: Spot, closing: bool = False) -> int:
     for _ in range(cell):
         place = place.next()
     for span, (start, end) in zip(runs[cell], writer.extents[spot.block][cell], strict=True):
-        if left < len(span.text):
+        if left < len(span.text) + closing:
             if span.marks & Mark.MATH:
                 return place.position() + (end if closing and left else start)
             return place.position() + start + len(_utf16(span.text[:left])) // 2

@@ -1,7 +1,7 @@
 """One message with all that belongs to it, laid out from top to bottom."""
 
 from collections.abc import Callable
-from typing import Protocol, TypeVar
+from typing import TYPE_CHECKING, Protocol, TypeVar
 
 from PySide6.QtCore import QEvent, QRect, QRectF, Qt, Signal
 from PySide6.QtGui import QColor, QEnterEvent, QPainter, QPaintEvent, QPen
@@ -14,11 +14,13 @@ from samovar.ui.transcript.attachments import Attachments
 from samovar.ui.transcript.calls import CallCard
 from samovar.ui.transcript.controls import Action, Divider, Waiting, row_height
 from samovar.ui.transcript.document import voice_of
-from samovar.ui.transcript.editor import Editor
 from samovar.ui.transcript.ending import Ending, cause_of_ending
 from samovar.ui.transcript.footer import Footer
 from samovar.ui.transcript.passage import Passage, ReasoningPane
 from samovar.ui.transcript.shared import GUTTER, Requests, RowState, TextTools
+
+if TYPE_CHECKING:
+    from samovar.ui.transcript.editor import Editor
 
 _BUBBLE_PADDING = (16, 11)
 _Part = TypeVar("_Part", bound=QWidget)
@@ -141,7 +143,9 @@ class MessageRow(QWidget):
         self._refresh()
         self.needs_showing.emit(self.editor, QRect())
 
-    def _make_editor(self) -> Editor:
+    def _make_editor(self) -> "Editor":
+        from samovar.ui.transcript.editor import Editor
+
         editor = Editor(self, self.message, self._requests.read_files)
         editor.resized.connect(self._invalidate)
         editor.cancelled.connect(self._end_edit)

@@ -27,7 +27,7 @@ _INERT = str.maketrans(
     dict.fromkeys("\n\r\u2029", "\u2028") | dict.fromkeys("\0\ufdd0\ufdd1\ufffc", "\ufffd")
 )
 # A line can break at a space, and beside any Chinese, Japanese or Korean character.
-_PIECES = re.compile(r"(?P<word>[^ \n\u2e80-\ud7ff]+)|.", re.DOTALL)
+_PIECES = r"(?s)(?P<word>[^ \n\u2e80-\ud7ff]+)|."  # slow to compile, so not at launch
 
 
 class Widths(NamedTuple):
@@ -95,7 +95,7 @@ class SpanWriter:
                 width_of = QFontMetricsF(self._style.characters(span.marks, level).font())
                 pieces = [
                     (width_of.horizontalAdvance(piece[0]), bool(piece["word"]), piece[0] == "\n")
-                    for piece in _PIECES.finditer(span.as_typed)
+                    for piece in re.finditer(_PIECES, span.as_typed)
                 ]
                 line += self._style.em / 2 if span.marks & Mark.CODE else 0
             for width, is_in_word, ends_line in pieces:

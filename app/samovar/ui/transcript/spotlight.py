@@ -16,10 +16,7 @@ from samovar.ui.transcript.style import Wash
 
 _REVEALED_MS = 6000
 _MOST_WASHED = 400  # in one row, around the current match: Qt goes through them all for each line
-_EDGES = (
-    64,
-    40,
-)  # a match nearer than this to the top, where Find is, or the bottom is not in view
+_EDGE = 48  # a match nearer than this to the top or the bottom is scrolled to
 
 
 class Spotlight(QObject):
@@ -89,7 +86,7 @@ class Spotlight(QObject):
         self._column.row(match.row)  # lays out what has just unfolded
         line = text.bring_out((match.start, match.end)).translated(text.mapTo(row, QPoint()))
         height = self._column.viewport().height()
-        if not _EDGES[0] <= row.y() + line.top() <= height - line.height() - _EDGES[1]:
+        if not self._column.covered + _EDGE <= row.y() + line.bottom() <= height - _EDGE:
             self._column.return_to(match.row, height // 3 - line.top())
 
     def _wash(self) -> None:

@@ -92,8 +92,8 @@ class TranscriptView(SelectingColumn):
         refocus = refocus if focused and focused.hasFocus() else None
         if streaming and not shown.streaming:
             self.following = True
-        elif kept < min(len(branch), len(shown.messages)) and kept in self.rows:
-            self.hold(kept, max(0, self.rows[kept].y()))  # another version starts where this did
+        elif kept < min(len(branch), len(shown.messages)):
+            self._keep_place(kept, branch)
         self.leave_edits(kept)
         if self.rows:
             self.selection.forget_from(kept)
@@ -225,6 +225,15 @@ class TranscriptView(SelectingColumn):
         sample = MessageDocument(self, self._tools, Voice.REPLY, 1)
         sample.extend_to("Plain **bold** *italic* `code`", growing=False)
         sample.deleteLater()
+
+    def _keep_place(self, changed: int, branch: Sequence[StoredMessage]) -> None:
+        """While the messages from `changed` on give way to those of another branch."""
+        if changed in self.in_view():
+            self.hold(changed, max(0, self.rows[changed].y()))  # it starts where the other did
+        elif not self.following and (place := self.place)[0] >= changed:
+            read = self._shown.messages[place[0]].id
+            moved = next((n for n, message in enumerate(branch) if message.id == read), None)
+            self.hold(*((changed, 0) if moved is None else (moved, place[1])))
 
     def _note_place(self) -> None:
         if not self.following and (messages := self._shown.messages):
