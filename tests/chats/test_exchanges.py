@@ -14,7 +14,16 @@ from samovar.chats.records import ChatSetup
 from samovar.chats.soundness import check
 from samovar.chats.store import ChatStore
 from samovar.conversation.messages import Cut, Message, Role, SampledTokens, answer, question
-from samovar.conversation.parts import Document, Image, Text, ToolCall, ToolResult
+from samovar.conversation.parts import (
+    Coverage,
+    Document,
+    Excerpts,
+    Image,
+    Source,
+    Text,
+    ToolCall,
+    ToolResult,
+)
 from samovar.conversation.view import in_view
 from samovar.errors import SamovarError
 
@@ -129,7 +138,9 @@ def plant(store):
     asked = store.messages.add(chat, None, question("Zxqv asked", files)).id
     store.messages.grow_reply(store.messages.add(chat, asked, answer("")).id, "Zxqv", "Zxqv")
     reply = store.messages.add(chat, asked, answer("Zxqv")).id
-    store.messages.add(chat, reply, question("zebra"))
+    later = store.messages.add(chat, reply, question("zebra")).id
+    given = Excerpts((Coverage("Zxqv", 15000, 4),), (Source("Zxqv", "", 0, "Zxqv"),))
+    store.messages.add(chat, later, Message(Role.ASSISTANT, (given, Text("stripes"))))
     back_up_if_due(store)
     return chat, asked
 
@@ -148,6 +159,18 @@ def test_a_deleted_exchange_leaves_every_file_and_can_still_be_undone(store, hom
     assert store.chat(chat).title == "Zxqv asked"
 
 
+def test_an_exchange_that_was_put_back_survives_a_restore(home):
+    with ChatStore(home) as store:
+        chat, asked = plant(store)
+        before, deleted = everything(store, chat), store.delete_exchange(asked)
+        store.finish_erasures()
+        store.restore_exchange(deleted)
+    restore(home)
+    with ChatStore(home) as store:
+        store.finish_erasures()
+        assert everything(store, chat) == before
+
+
 def test_a_restore_does_not_bring_back_an_exchange_whose_erasure_was_broken_off(home):
     with ChatStore(home) as store:
         chat, asked = plant(store)
@@ -155,7 +178,7 @@ def test_a_restore_does_not_bring_back_an_exchange_whose_erasure_was_broken_off(
     restore(home).damaged_copy.unlink()
     with ChatStore(home) as store:
         store.finish_erasures()
-        assert texts(store, chat) == ["zebra"]
+        assert texts(store, chat) == ["zebra", "stripes"]
         assert files_holding(home, "Zxqv", "zxqv") == []
 
 

@@ -12,6 +12,7 @@ from samovar.chats import catalog, tree
 from samovar.chats.records import Chat, StoredMessage
 from samovar.chats.titles import UNTITLED, first_line_title
 from samovar.conversation.messages import Cut
+from samovar.conversation.parts import Document, Excerpts, Part
 from samovar.errors import SamovarError
 
 _MARK = "exchange:"  # before a question's id, in place of a chat's among the erasures
@@ -23,7 +24,7 @@ class DeletedExchange:
 
     messages: tuple[StoredMessage, ...]  # the question first
     keys: tuple[str, ...]
-    changed: tuple[StoredMessage, ...]  # later messages, as they were
+    changed: tuple[tuple[StoredMessage, StoredMessage], ...]  # later messages, before and after
     position: int  # of the question in its branch
     lengths: dict[int, int]  # by each question that followed: how many messages left its branch
     before: Chat
@@ -36,6 +37,13 @@ class DeletedExchange:
 
 def delete(db: Connection, message_id: int) -> DeletedExchange:
     """The exchange that has this message. Its text is still to be cleared from the other files."""
+    deleted = _remove(db, message_id)
+    mark = (_mark(deleted.messages[0].id), deleted.before.created)
+    db.execute("REPLACE INTO issued_ids VALUES (?, ?, 'begun')", mark)
+    return deleted
+
+
+def _remove(db: Connection, message_id: int) -> DeletedExchange:
     chat_id, _ = tree.place(db, message_id)
     chat = catalog.read(db, chat_id)
     branch = tree.branch(db, chat_id, message_id)
@@ -52,12 +60,15 @@ def delete(db: Connection, message_id: int) -> DeletedExchange:
             gone.append(message)
             depths[message.id] = depths[message.parent_id] + 1
 
+    kept = {each.text for m in everything if m.id not in depths for each in m.all(Document)}
+    documents = {each.name for each in first.all(Document) if each.text not in kept}
     changed = []
     for message, length in _following(everything, lengths):
         parent_id = first.parent_id if message.id in lengths else message.parent_id
         cut = _moved(message.cut, position, -length)
-        if (new := replace(message, parent_id=parent_id, cut=cut)) != message:
-            changed.append(message)
+        said = tuple(filter(None, (_less_quotes(part, documents) for part in message.parts)))
+        if (new := replace(message, parent_id=parent_id, cut=cut, parts=said)) != message:
+            changed.append((message, new))
             tree.rewrite(db, new)
     keys = tuple(tree.key_of(db, message.id) for message in gone)
     tree.delete(db, chat_id, list(depths))
@@ -68,7 +79,6 @@ def delete(db: Connection, message_id: int) -> DeletedExchange:
         shown = tree.branch(db, chat_id, catalog.read(db, chat_id).leaf_id)
         title = next((first_line_title(m.text, m.attachments) for m in shown), UNTITLED)
         catalog.set_label(db, chat_id, title, chat.folder)
-    db.execute("REPLACE INTO issued_ids VALUES (?, ?, 'begun')", (_mark(first.id), chat.created))
     after = catalog.read(db, chat_id)
     return DeletedExchange(tuple(gone), keys, tuple(changed), position, lengths, chat, after)
 
@@ -85,14 +95,16 @@ def restore(db: Connection, deleted: DeletedExchange) -> None:
         raise SamovarError("The exchange cannot be put back, as one beside it has been deleted.")
     for message, key in zip(deleted.messages, deleted.keys, strict=True):
         tree.insert_as_is(db, chat.id, message, key)
-    before = {message.id: message for message in deleted.changed}
+    changed = {old.id: (old, left) for old, left in deleted.changed}
     below = set()
     for message, length in _following(everything, deleted.lengths):
         below.add(message.id)
         new = replace(message, cut=_moved(message.cut, deleted.position, length))
-        if old := before.get(message.id):
-            is_as_left = message.cut == _moved(old.cut, deleted.position, -length)
-            new = replace(new, parent_id=old.parent_id, cut=old.cut if is_as_left else new.cut)
+        if message.id in changed:
+            old, left = changed[message.id]
+            cut = old.cut if message.cut == left.cut else new.cut
+            said = old.parts if message.parts == left.parts else new.parts
+            new = replace(new, parent_id=old.parent_id, cut=cut, parts=said)
         if new != message:
             tree.rewrite(db, new)
     present = {*parents, *(message.id for message in deleted.messages)}
@@ -101,7 +113,8 @@ def restore(db: Connection, deleted: DeletedExchange) -> None:
         catalog.update(db, chat.id, leaf_id=deleted.before.leaf_id)
     if chat.title == deleted.after.title:
         catalog.set_label(db, chat.id, deleted.before.title, chat.folder)
-    db.execute("DELETE FROM issued_ids WHERE id = ?", (_mark(first.id),))
+    # The mark stays, so that a backup's cannot have the exchange deleted again after a restore.
+    db.execute("UPDATE issued_ids SET erasure = 'done' WHERE id = ?", (_mark(first.id),))
 
 
 def delete_marked(db: Connection, erasure: str) -> None:
@@ -109,7 +122,7 @@ def delete_marked(db: Connection, erasure: str) -> None:
     if erasure.startswith(_MARK):
         query = "SELECT id FROM messages WHERE id = ?"
         for (message_id,) in db.execute(query, (erasure.removeprefix(_MARK),)).fetchall():
-            delete(db, message_id)
+            _remove(db, message_id)
 
 
 def _mark(question_id: int) -> str:
@@ -125,6 +138,15 @@ def _following(
         if length := below.get(message.id) or below.get(message.parent_id or 0):
             below[message.id] = length
             yield message, length
+
+
+def _less_quotes(part: Part, documents: set[str]) -> Part | None:
+    """A later reply keeps its own words, but not the passages that it was given of these."""
+    if not isinstance(part, Excerpts) or documents.isdisjoint(c.document for c in part.coverage):
+        return part
+    coverage = tuple(each for each in part.coverage if each.document not in documents)
+    sources = tuple(each for each in part.sources if each.document not in documents)
+    return replace(part, coverage=coverage, sources=sources, findings="") if coverage else None
 
 
 def _moved(cut: Cut, position: int, by: int) -> Cut:

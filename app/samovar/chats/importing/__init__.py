@@ -73,7 +73,7 @@ def import_file(
     if failure:
         raise SamovarError(f"{failure} {report.summary}" if recognised else failure)
     if report.problems and report.found_nothing and not report.cancelled:
-        raise SamovarError(f"Cannot import {name}: {report.problems[0]}.")
+        raise SamovarError(f"Cannot import {name}: {report.problems[0].removeprefix(f'{name}: ')}.")
     return report
 
 

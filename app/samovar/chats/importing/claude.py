@@ -88,7 +88,11 @@ class _Writer:
         artifacts = self._artifacts[name] = dict(inherited[-_MOST_ARTIFACTS:])
         node.role = Role.USER if message.get("sender") in ("human", "user") else Role.ASSISTANT
         # `text` repeats the blocks, with a notice in place of each that is not text.
-        blocks = as_list(message.get("content")) or [{"type": "text", "text": message.get("text")}]
+        blocks = as_list(message.get("content"))
+        if all(
+            each.get("type") == "text" and not each.get("text") for each in map(as_dict, blocks)
+        ):
+            blocks = [{"type": "text", "text": message.get("text")}]
         shown: dict[int | str, str] = dict(enumerate(_files(node, message), len(blocks)))
         for position, block in enumerate(map(as_dict, blocks)):
             call = as_dict(block.get("input"))

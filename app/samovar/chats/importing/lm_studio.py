@@ -65,9 +65,8 @@ def convert(record: dict[str, Any], file: Member | None) -> PortableChat:
         versions = [_node(shown, as_dict(each), files) for each in as_list(message.get("versions"))]
         names = [_key(node) for node in versions]
         nodes |= zip(names, versions, strict=True)
-        selected = message.get("currentlySelected")
-        if names:
-            shown = names[selected if type(selected) is int and 0 <= selected < len(names) else -1]
+        selected = as_text(message.get("currentlySelected")).removesuffix(".0")
+        shown = next((n for at, n in enumerate(names) if str(at) == selected), [shown, *names][-1])
     for node in reversed(nodes.values()):  # only replies have a time
         if node.parent and node.created and nodes[node.parent].role is Role.USER:
             nodes[node.parent].created = node.created
@@ -145,4 +144,6 @@ def _content(node: Node, step: dict[str, Any], files: UserFiles) -> str:
         elif kind == "toolCallRequest":
             name = as_text(part.get("name") or as_dict(part.get("toolCallRequest")).get("name"))
             calls.append(node.mark("tool call", "Tool", name))
+        elif kind not in ("text", "toolCallResult"):
+            marks.append(node.mark("other item", "Not imported", as_text(kind)))
     return paragraphs(*marks, text.rstrip() if calls else text, *calls)

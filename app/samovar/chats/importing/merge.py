@@ -211,7 +211,10 @@ class _Merge:
                 catalog.update(db, self.chat_id, trashed=None)
                 self.outcome = Outcome.ADDED
             return
-        titles = (first_line_title(m.text, m.attachments) for m in chat.messages)
+        titles = (
+            first_line_title(unmarked(m.text, m.files) or m.text, m.attachments)
+            for m in chat.messages
+        )
         title = _name(chat.title) or next(titles, UNTITLED)
         new = Chat("", title, chat.setup, chat.created, chat.updated)
         new = replace(new, pinned=chat.pinned, archived=chat.archived, folder=_name(chat.folder))
