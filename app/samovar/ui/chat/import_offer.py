@@ -22,7 +22,7 @@ class ImportOffer(QFrame):
         styled(self, "card")
         apps = " and ".join(dict.fromkeys(each.app for each in found))
         chats = counted(sum(each.count for each in found), "chat")
-        self.text = label(f"Samovar found {chats} from {apps} on this computer.", wrap=True)
+        self.text = label(f"Bring in your {chats} from {apps}?", wrap=True)
         self.accept = button("Import")
         self.decline = icon_button("close", "No thanks. The File menu can import them later")
         self.setLayout(row((self.text, 1), self.accept, self.decline, margins=(16, 8, 8, 8)))

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 
 _TOPIC = "model"
 _SIGHT_TOPIC = "sight"
+_STAND_IN_TOPIC = "stand-in"
 
 
 class ModelChoice(QObject):
@@ -195,7 +196,8 @@ class ModelChoice(QObject):
         self._arrived(path)
         if refusal and path == self._conversation.setup.model:
             text = f"{refusal} The tiny model stands in for it, and knows much less."
-            self._notices.tell(text, offers=[("Get another…", self.menu.more_requested.emit)])
+            more: Offer = ("Get another…", self.menu.more_requested.emit)
+            self._notices.tell(text, _STAND_IN_TOPIC, [more])
 
     def _arrived(self, path: str) -> None:
         """A download takes the place of no model, and of no other."""
@@ -218,7 +220,7 @@ class ModelChoice(QObject):
             self.awaited_changed.emit()
 
     def _dismiss(self) -> None:
-        for topic in (_TOPIC, _SIGHT_TOPIC):
+        for topic in (_TOPIC, _SIGHT_TOPIC, _STAND_IN_TOPIC):
             self._notices.dismiss(topic)
 
     def _look_for_default(self) -> str | None:

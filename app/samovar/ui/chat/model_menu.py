@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QMenu, QWidget
 from samovar.paths import Home
 from samovar.text import format_size, one_line
 from samovar.ui.background import Background
+from samovar.ui.icons import icon
 from samovar.ui.widgets import shortened, without_mnemonic
 
 _MOST = 10
@@ -53,8 +54,10 @@ class ModelMenu(QMenu):
         for name, path, facts in self._entries or ():
             text = without_mnemonic(shortened(one_line(name), 48))
             action = self.addAction(f"{text}\t{facts}", partial(self.chosen.emit, path))
-            action.setCheckable(True)
-            action.setChecked(path == self._current)
+            if path == self._current:  # a box beside each would look like a choice of several
+                action.setIcon(icon("check", "accent"))
+                action.setCheckable(True)
+                action.setChecked(True)
         if not self._entries:
             nothing = "Looking for models…" if self._entries is None else "No model yet"
             self.addAction(nothing).setEnabled(False)
