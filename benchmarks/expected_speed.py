@@ -1,4 +1,4 @@
-"""The tokens/s that the picker expects of each model, against a reply through the worker.
+"""The tokens/s that the picker expects of each model, against the best of three replies.
 
     python benchmarks/expected_speed.py MODEL.gguf...
 
@@ -22,17 +22,20 @@ from samovar.runtime.events import Done, Failed
 from samovar.runtime.requests import RunOptions, Send
 from samovar.runtime.worker import Worker
 
-OPTIONS = RunOptions(Sampling(temperature=0, max_tokens=48), make_title=False)
+OPTIONS = RunOptions(Sampling(temperature=0, max_tokens=24), make_title=False)
 
 
 def real_speed(home: Home, path: Path) -> float:
     heard: queue.SimpleQueue[object] = queue.SimpleQueue()
+    speeds = []
     with closing(Worker(home, lambda _, event: heard.put(event))) as worker:
-        worker.submit(Send(ChatSetup(model=str(path)), "Tell a long story.", options=OPTIONS))
-        while not isinstance(event := heard.get(), Done):
-            if isinstance(event, Failed):
-                raise event.error
-    return float(event.value.tokens_per_second)
+        for _ in range(3):
+            worker.submit(Send(ChatSetup(model=str(path)), "Tell a long story.", options=OPTIONS))
+            while not isinstance(event := heard.get(), Done):
+                if isinstance(event, Failed):
+                    raise event.error
+            speeds.append(event.value.tokens_per_second)
+    return float(max(speeds))
 
 
 def main() -> None:

@@ -1,7 +1,9 @@
 from pathlib import Path
 
+import pytest
 from PySide6.QtWidgets import QFileDialog
 
+from chats.test_import_apps import install_lm_studio
 from models.projectors import write_projector
 from samovar.models.hub.first_model import FIRST_REPO
 from samovar.ui.picker import ModelPicker
@@ -145,3 +147,15 @@ def test_a_model_that_cannot_see_leads_to_one_that_can(app, home):
     models.offer_one_that_sees()
     app.take_offer("Use owl")
     assert models.sees() and "cannot see" not in app.notices
+
+
+@pytest.mark.parametrize("answer", ["accept", "decline"])
+def test_other_apps_chats_are_offered_until_there_is_an_answer(launch, model, answer):
+    install_lm_studio(Path.home() / ".lmstudio")
+    app = launch()
+    app.until(lambda: app.page.welcome.imports and app.page.welcome.imports.isVisible())
+    assert "1 chat from LM Studio" in app.page.welcome.imports.text.text()
+    app.click(getattr(app.page.welcome.imports, answer))
+    app.rest()
+    again = launch()
+    assert not again.page.welcome.imports and ("Tea" in again.listed) == (answer == "accept")

@@ -4,9 +4,9 @@ from samovar.models.gguf.header import GgufHeader
 
 # Most projectors cut a picture into tiles of one size. These take it whole, at any size.
 _ANY_SIZE = ("qwen", "gemma4", "pixtral", "lightonocr", "kimi", "glm4v", "paddleocr")
-_MOST_PATCHES = 8192  # for the most tokens that the engine gives a picture
+_MOST_PATCHES = 8192  # four for each of the cells that the engine gives a picture at most
 _ROWS_OF_WIDTH = 6  # beside the feed-forward layer's, for each patch
-_PICTURE_BYTES = 60_000_000  # its pixels, as they are scaled and cut
+_PICTURE_BYTES = 80_000_000  # its pixels, as they are scaled and cut
 
 
 def projector_memory(header: GgufHeader) -> int:

@@ -27,7 +27,7 @@ _one_at_a_time = threading.Lock()
 
 
 def read_bandwidth(home: Home) -> float:
-    """Bytes a second. A child process takes about half a second over it, once a month."""
+    """Bytes a second. A child process takes about a second over it, once a month."""
     note, memory = home.root / "cache" / "bandwidth.json", psutil.virtual_memory()
     cores = psutil.cpu_count(logical=False) or 1
     computer = [cores, memory.total]

@@ -6,9 +6,9 @@ from samovar.models.memory.fit import Verdict, default_pools, free_memory, rough
 from samovar.models.speed.bandwidth import read_bandwidth
 from samovar.paths import Home
 
-PLEASANT = 15  # tokens a second, well ahead of a reader
+PLEASANT = 12  # tokens a second, well ahead of a reader
 
-_EFFICIENCY = 0.75  # of the measured bandwidth. See docs/models.md.
+_EFFICIENCY = 0.7  # of the measured bandwidth. See docs/models.md.
 _TOKEN_SECONDS = 0.002  # sampling and the like
 # A GPU is not measured. This is a cautious guess from its size, since larger ones are quicker.
 _GPU_READS_ITSELF = 15  # times a second
