@@ -21,6 +21,10 @@ class RejectedChatError(ModelError, RequestError):
     """A model's template does not take this conversation."""
 
 
+class NeedsReadingError(SamovarError):
+    """A request is about the whole of a long document, which a few passages cannot answer."""
+
+
 class TooLongError(RequestError):
     def __init__(self, text: str, needed: int = 0, limit: int = 0) -> None:
         super().__init__(text)

@@ -62,7 +62,7 @@ def test_a_follow_up_to_a_long_real_chat_reads_only_itself_and_matches_an_unbrok
 def test_a_chat_remembers_its_model_and_system_prompt(home, model):
     first = ask("-", "--model", model, "--system", "Be brief.", input=b"\xef\xbb\xbfOne\r\ntwo\r\n")
     assert set(first) == {
-        *("drafted_tokens", "accepted_tokens", "tool_calls"),
+        *("drafted_tokens", "accepted_tokens", "tool_calls", "sources"),
         *("chat", "reply", "device", "prompt_tokens", "reused_tokens", "evaluated_tokens"),
         *("generated_tokens", "restore_ms", "prefill_ms", "decode_ms", "first_token_ms"),
     }

@@ -41,7 +41,7 @@ TYPES: dict[str, Any] = {
     "tool_call": ToolCall,
     "tool_result": ToolResult,
 }
-_NAMES = {kind: name for name, kind in TYPES.items()}
+TYPE_NAMES = {kind: name for name, kind in TYPES.items()}
 _IN_A_BLOB: dict[type, str] = {Document: "text", Image: "data", ToolResult: "text"}
 _SHORT_RESULT = 8192  # characters; a blob takes two pages however little it holds
 
@@ -49,7 +49,7 @@ _SHORT_RESULT = 8192  # characters; a blob takes two pages however little it hol
 def compose(parts: Iterable[Part], put: PutBlob) -> list[StoredPart]:
     def stored(part: Part) -> StoredPart:
         if isinstance(part, Excerpts):
-            return {"type": _NAMES[Excerpts], **asdict(part)}
+            return {"type": TYPE_NAMES[Excerpts], **asdict(part)}
         fields = {k: storable(v) if isinstance(v, str) else v for k, v in vars(part).items()}
         is_short = isinstance(part, ToolResult) and len(part.text) < _SHORT_RESULT
         if not is_short and (large := _IN_A_BLOB.get(type(part))):
@@ -58,7 +58,7 @@ def compose(parts: Iterable[Part], put: PutBlob) -> list[StoredPart]:
             del fields["places"], fields["left_out"]
             if part.places or part.left_out:
                 fields["outline"] = {"blob": put(_outline(part))}
-        return {"type": _NAMES[type(part)], **fields}
+        return {"type": TYPE_NAMES[type(part)], **fields}
 
     return list(map(stored, parts))
 

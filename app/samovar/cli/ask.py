@@ -15,8 +15,16 @@ def add_commands(subparsers: "argparse._SubParsersAction[Any]") -> None:
         metavar="FILE",
         action="append",
         default=[],
-        help="send this document with the message; give it once for each file",
+        help="send this document, folder or picture with the message; give it once for each",
     )
+    long = parser.add_mutually_exclusive_group().add_argument
+    long(
+        "--read-all",
+        action="store_true",
+        help="go through every section of what is too long for the context, and not only the "
+        "passages that a search finds",
+    )
+    long("--passages", action="store_true", help="answer even a request to summarize from passages")
     add(
         "--allow",
         metavar="TOOL",

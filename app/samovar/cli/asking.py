@@ -18,14 +18,15 @@ from samovar.cli.chat_options import chat_options
 from samovar.cli.pull import terminal_progress
 from samovar.cli.tables import printable
 from samovar.cli.tools import named_tools
+from samovar.conversation.excerpts import Approach, excerpts_of, how_much, place_of
 from samovar.conversation.messages import Cut, Role
-from samovar.conversation.parts import ToolCall, ToolResult
+from samovar.conversation.parts import Attachment, Document, Excerpts, ToolCall, ToolResult
 from samovar.conversation.replies import ReplyStats
 from samovar.conversation.tools import arguments_of
 from samovar.conversation.view import cut_of, departures
 from samovar.documents.reading import read_attachments
-from samovar.errors import SamovarError
-from samovar.inference.events import Notice, Progress, ReplyGrew, Stage, ViewCut
+from samovar.errors import NeedsReadingError, SamovarError
+from samovar.inference.events import Notice, Progress, ReadingAll, ReplyGrew, Stage, ViewCut
 from samovar.models.resolve import default_model, resolve
 from samovar.paths import Home
 from samovar.runtime import events
@@ -34,8 +35,10 @@ from samovar.runtime.stores import Stores
 from samovar.runtime.turn import LONGEST_MESSAGE
 from samovar.runtime.worker import Worker
 from samovar.state.names import common_length
+from samovar.text import counted
 
 _TERMINAL_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+_MOST_LISTED = 20
 
 
 def ask(arguments: argparse.Namespace, home: Home) -> None:
@@ -65,6 +68,7 @@ def _request(arguments: argparse.Namespace, stores: Stores, worker: Worker) -> T
     flags = {"temperature": arguments.temperature, "max_tokens": arguments.max_tokens}
     chosen = chat_options([*arguments.set, *(f"{k}={v}" for k, v in flags.items() if v)])
     documents = tuple(each for path in arguments.attach for each in read_attachments(path))
+    _note_left_out(documents)
     allowed = named_tools(stores.home, worker, arguments.allow) if arguments.allow else ()
 
     saved = stores.setup_of(arguments.chat or ChatSetup())
@@ -82,9 +86,20 @@ def _request(arguments: argparse.Namespace, stores: Stores, worker: Worker) -> T
     options = RunOptions(
         sampling, make_title=False, from_composer=False, setup=changed, model=model, allowed=allowed
     )
+    approach = Approach.PATIENT | (Approach.PASSAGES if arguments.passages else Approach.QUICK)
+    options = replace(options, approach=Approach.ALL if arguments.read_all else approach)
     if arguments.regenerate:
         return Regenerate(arguments.chat, options=options)
     return Send(arguments.chat or setup, text, documents, options=options)
+
+
+def _note_left_out(attachments: Sequence[Attachment]) -> None:
+    for folder in (each for each in attachments if isinstance(each, Document)):
+        lines = [f"{each.file} {each.reason}" for each in folder.left_out[:_MOST_LISTED]]
+        if more := len(folder.left_out) - len(lines):
+            lines.append(f"and {counted(more, 'other')}")
+        for line in lines:
+            print(printable(f"samovar: left out of {folder.name}: {line}"), file=sys.stderr)
 
 
 def _message(given: str | None) -> str:
@@ -114,11 +129,20 @@ def _summary(printer: "_Printer", stats: ReplyStats) -> dict[str, object]:
     kinds = ("prompt", "reused", "evaluated", "generated", "drafted", "accepted")
     counts = [f"{kind}_tokens" for kind in kinds]
     times = ("restore_ms", "prefill_ms", "decode_ms", "first_token_ms")
+    sources = [
+        {
+            "document": each.document,
+            "page": each.page or None,
+            "place": each.place,
+            "text": each.quote,
+        }
+        for each in (printer.excerpts.sources if printer.excerpts else ())
+    ]
     return (
         {"chat": printer.chat_id, "reply": printer.text, "device": stats.device}
         | {name: getattr(stats, name) for name in counts}
         | {name: round(getattr(stats, name), 2) for name in times}
-        | {"tool_calls": printer.calls}
+        | {"tool_calls": printer.calls, "sources": sources}
     )
 
 
@@ -136,6 +160,7 @@ class _Printer:
     def __init__(self, streams: bool) -> None:
         self.chat_id = self.text = ""
         self.calls: list[dict[str, object]] = []
+        self.excerpts: Excerpts | None = None
         self._streams = streams
         self._first_step = 0  # the position of this turn's first reply
         self._reply_id = 0
@@ -166,6 +191,8 @@ class _Printer:
                 self._show_status(f"Checking the model's file, this once: {100 * done // total}%")
             case Progress(Stage.READING, done, total):
                 self._show_status(f"Reading: {done:,} of {total:,} tokens")
+            case ReadingAll():
+                self._show_status(str(event))
             case ReplyGrew(text, reasoning):
                 self._show_status("Thinking…" if reasoning and not text else "")
                 self._grow(text)
@@ -175,12 +202,16 @@ class _Printer:
                     self._grow(branch[-1].text)
                 self.calls = _calls_in(branch[self._first_step :])
                 self.close()
+                for excerpts in filter(None, map(excerpts_of, branch[self._first_step :])):
+                    self._note_sources(excerpts)
             case ViewCut(cut):
                 if gone := departures(self._branch, self._cut, cut):
                     self._note(f"The context is full, so {gone} left the model's view.")
                 self._cut = cut
             case Notice(text):
                 self._note(text)
+            case events.Failed(NeedsReadingError() as error):
+                raise SamovarError(f"{error} Add --read-all, or --passages to do without.")
             case events.Failed(error):
                 raise error
 
@@ -197,6 +228,14 @@ class _Printer:
             print(_TERMINAL_CONTROLS.sub("", added) if sys.stdout.isatty() else added, end="")
             sys.stdout.flush()
             self._line_is_open = not added.endswith("\n")
+
+    def _note_sources(self, excerpts: Excerpts) -> None:
+        self.excerpts, several = excerpts, len(excerpts.coverage) > 1
+        advice = "" if excerpts.sections else " --read-all goes through all of it."
+        self._note(printable(f"{how_much(excerpts)}.{advice}"))
+        if self._streams and excerpts.sources:
+            places = dict.fromkeys(place_of(source, several) for source in excerpts.sources)
+            self._note(printable(f"Sources: {'; '.join(places)}"))
 
     def _note(self, text: str) -> None:
         self._show_status("")

@@ -70,6 +70,11 @@ class Excerpts:
     findings: str = ""  # of all the sections, merged. They stand in place of the sources.
 
     @property
+    def is_unfinished(self) -> bool:
+        """The reading of all sections has begun, and can go on."""
+        return bool(self.sections) and not self.findings
+
+    @property
     def text(self) -> str:
         return self.findings or "".join(source.quote for source in self.sources)
 

@@ -34,7 +34,8 @@ class ReplyStats:
         sums: dict[str, Any] = {
             name: getattr(self, name) + getattr(later, name) for name in numbers
         }
-        return replace(replace(later, **sums), first_token_ms=self.first_token_ms)
+        sums["first_token_ms"] = self.first_token_ms or later.first_token_ms
+        return replace(later, **sums)
 
     @property
     def prompt_tokens(self) -> int:

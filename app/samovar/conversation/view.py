@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 
+from samovar.conversation.excerpts import as_given, excerpted, listed
 from samovar.conversation.messages import Cut, Message, Role
-from samovar.text import counted, one_line
+from samovar.text import counted
 
 
 def cut_of(branch: Sequence[Message]) -> Cut:
@@ -11,12 +12,17 @@ def cut_of(branch: Sequence[Message]) -> Cut:
     return next((m.cut for m in reversed(branch) if m.role is Role.ASSISTANT), Cut())
 
 
+def _less_long_documents(branch: Sequence[Message]) -> Sequence[Message]:
+    """They are searched whatever has left the view, so they keep no turn in it."""
+    return as_given(branch, long) if (long := excerpted(branch)) else branch
+
+
 def in_view(branch: Sequence[Message], cut: Cut) -> list[bool]:
     if not cut.first:
         return [True] * len(branch)
     seen = []
     kept = False
-    for position, message in enumerate(branch):
+    for position, message in enumerate(_less_long_documents(branch)):
         if message.is_question:
             kept = bool(message.attachments) and position >= cut.first_document
         seen.append(kept or position >= cut.first)
@@ -27,10 +33,10 @@ def departures(branch: Sequence[Message], before: Cut, after: Cut) -> str:
     """What a change of cut takes out of view, if anything, as the subject of a sentence."""
     if before == after:
         return ""
+    branch = _less_long_documents(branch)
     views = zip(branch, in_view(branch, before), in_view(branch, after), strict=True)
     if not (gone := [message for message, was_seen, is_seen in views if was_seen and not is_seen]):
         return ""
-    names = [one_line(each.name) for message in gone for each in message.attachments]
-    documents = " and ".join(names) if len(names) < 3 else counted(len(names), "document")
+    names = [each.name for message in gone for each in message.attachments]
     messages = counted(len(gone), "earlier message")
-    return f"{documents}, with {messages}," if names else messages
+    return f"{listed(names)}, with {messages}," if names else messages

@@ -19,7 +19,7 @@ SEGMENT_TOKENS = 256
 class Archive:
     def __init__(self, store: StateStore, root: Name, live: LiveState) -> None:
         self.store = store
-        self._root = root
+        self.root = root
         self.live = live
         self._plain = live.context.rewinds_freely
         self._reader = ParallelReader(store.folder)
@@ -46,10 +46,16 @@ class Archive:
         load(chain, wanted, max(room, chain[-1].end))
         return bool(live.tokens)
 
+    def saved(self, wanted: Sequence[int]) -> int:
+        """How many of these tokens the disk could give."""
+        with suppress(StateError):
+            return max((segment.matched for segment in self._longest_resumable(wanted)), default=0)
+        return 0
+
     def longest(self) -> int:
         """The most tokens that any saved state of this model has."""
         with suppress(StateError):
-            return self.store.longest(self._root)
+            return self.store.longest(self.root)
         return 0
 
     def save(self, owner: str, end: int, cuts: Collection[int]) -> None:
@@ -80,7 +86,7 @@ class Archive:
             self.store.thin_checkpoints(owner, tuple(s for s in chain if tokens[s.end - 1] >= 0))
 
     def _longest_resumable(self, wanted: Sequence[int]) -> Chain:
-        chains = self.store.chains(self._root, wanted)
+        chains = self.store.chains(self.root, wanted)
         chains = [c for c in chains if whole(wanted, c[-1].matched) == c[-1].matched]
         if not self._plain:
             chains = [c for c in chains if c[-1].has_checkpoint and c[-1].matched == c[-1].end]
@@ -147,14 +153,14 @@ class Archive:
             last = chain[-1]
             return last.matched == last.end and all(p in ends for p in needed if p < last.end)
 
-        chains = filter(serves, self.store.chains(self._root, tokens))
+        chains = filter(serves, self.store.chains(self.root, tokens))
         return max(chains, key=lambda chain: (chain[-1].end, chain[-1].has_checkpoint), default=())
 
     def _write_segment(self, owner: str, chain: Chain, end: int) -> Segment:
         begin = chain[-1].end if chain else 0
         payload = self.live.context.save_segment(begin, end)
         tokens = self.live.tokens[begin:end]
-        segment = self.store.add_segment(owner, self._root, chain, tokens, payload, not self._plain)
+        segment = self.store.add_segment(owner, self.root, chain, tokens, payload, not self._plain)
         self._sound[segment.name, FileKind.SEGMENT] = True
         return segment
 

@@ -11,6 +11,10 @@ class LoadingAbandonedError(Exception):
     pass
 
 
+class JobInterruptedError(Exception):
+    """The job was cancelled, and has nothing to give."""
+
+
 class Control:
     def __init__(self, report: Callable[[Report], None]) -> None:
         self.report = report

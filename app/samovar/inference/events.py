@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from enum import Enum, auto
 
 from samovar.conversation.messages import Cut
-from samovar.conversation.parts import ToolCall
+from samovar.conversation.parts import Excerpts, ToolCall
+from samovar.text import time_left
 
 
 class Stage(Enum):
@@ -56,6 +57,30 @@ class ViewCut:
 
 
 @dataclass(frozen=True)
+class Excerpted:
+    """What the reply is given of the long documents, or how far their reading has come."""
+
+    excerpts: Excerpts
+
+
+@dataclass(frozen=True)
+class ReadingAll:
+    section: int  # from 1; past the last while the notes are merged
+    sections: int
+    share: float
+    seconds_left: float
+    is_paused: bool = False  # for another chat
+
+    def __str__(self) -> str:
+        place = f"section {min(self.section, self.sections):,} of {self.sections:,}"
+        if self.is_paused:
+            return f"Paused at {place}, while the model does other work"
+        if self.section > self.sections:
+            return "Merging the notes…"
+        return f"Reading {place}, about {time_left(self.seconds_left)} left"
+
+
+@dataclass(frozen=True)
 class ReplyGrew:
     """The whole reply so far."""
 
@@ -72,4 +97,14 @@ class Notice:
     text: str
 
 
-EngineEvent = Progress | ModelReady | Resumed | ContextUse | ViewCut | ReplyGrew | Notice
+EngineEvent = (
+    Progress
+    | ModelReady
+    | Resumed
+    | ContextUse
+    | ViewCut
+    | Excerpted
+    | ReadingAll
+    | ReplyGrew
+    | Notice
+)

@@ -1,16 +1,21 @@
 """Runs jobs, one at a time, with the model that each asks for."""
 
+from functools import partial
 from pathlib import Path
 
 from samovar import _engine
+from samovar.conversation.excerpts import Approach
+from samovar.conversation.messages import question
 from samovar.conversation.parts import Image
 from samovar.devices.failures import DeviceFailure
 from samovar.errors import RequestError, SamovarError
-from samovar.inference.control import Control, LoadingAbandonedError
+from samovar.inference.control import Control, JobInterruptedError, LoadingAbandonedError
 from samovar.inference.events import ModelReady
 from samovar.inference.loaded import LoadedModel
+from samovar.inference.long_documents.desk import Desk
+from samovar.inference.long_documents.memory import Memory
 from samovar.inference.placing import plan_devices
-from samovar.inference.preparing import make_title, prepare
+from samovar.inference.preparing import make_title
 from samovar.inference.protocol import (
     CountJob,
     EngineFailed,
@@ -19,11 +24,13 @@ from samovar.inference.protocol import (
     MeasureJob,
     Outcome,
     PrepareJob,
+    ReadAllJob,
     Refused,
     ReplyJob,
     TitleJob,
+    WeighJob,
 )
-from samovar.inference.replying import ReplyWriter, measure
+from samovar.inference.replying import measure
 from samovar.models.spec import ModelSpec
 
 
@@ -41,20 +48,26 @@ class Host:
         self.loaded: LoadedModel | None = None
         self.failures: dict[str, DeviceFailure] = {}
         self._heeded: dict[str, DeviceFailure] = {}  # when the model was loaded
+        self._documents = Memory()
 
     def run(self, job: Job, control: Control) -> Outcome:
         try:
             loaded = self._load(job.model, control)
+            desk = partial(Desk, loaded, self._documents, control)
             value: object = None
             if loaded.vision:
                 loaded.vision.begin(control, *_owner_and_pictures(job))
             match job:
                 case ReplyJob():
-                    value = ReplyWriter(loaded, job, control).write()
+                    value = desk(job.conversation, job.approach).reply(job)
+                case ReadAllJob():
+                    value = desk(job.conversation, Approach.ALL).read_all()
+                case WeighJob():
+                    value = desk(job.conversation, unsent=question("", job.documents)).weigh()
                 case PrepareJob():
-                    prepare(loaded, job, control)
+                    desk(job.conversation, unsent=job.unsent).prepare(job)
                 case TitleJob():
-                    value = make_title(loaded, job.conversation, control)
+                    value = make_title(loaded, desk(job.conversation).given, control)
                 case CountJob():
                     value = loaded.prompter.count(job.text)
                 case MeasureJob():
@@ -63,7 +76,7 @@ class Host:
                 loaded.vision.end(may_unload=isinstance(job, ReplyJob))
         except _engine.GrammarError as error:
             return Refused(RequestError(f"The reply cannot be held to the schema: {error}."))
-        except LoadingAbandonedError:
+        except (LoadingAbandonedError, JobInterruptedError):
             return Finished(cancelled=True)
         except SamovarError as error:
             return Refused(error)

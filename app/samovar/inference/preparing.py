@@ -35,7 +35,8 @@ def _settle_foreign(loaded: LoadedModel, conversation: Conversation, control: Co
         loaded.reader(fitter, conversation, control).settle(settled, settled)
 
 
-def prepare(loaded: LoadedModel, job: PrepareJob, control: Control) -> None:
+def prepare(loaded: LoadedModel, job: PrepareJob, control: Control, passages: int = 0) -> None:
+    """`passages` is the tokens that will be added to the unsent message."""
     if job.conversation.is_foreign:
         if not control.cancelled:
             _settle_foreign(loaded, job.conversation, control)
@@ -49,9 +50,10 @@ def prepare(loaded: LoadedModel, job: PrepareJob, control: Control) -> None:
         try:
             cut, prompt = fitter.foresee(job.unsent, limit)
             leaving = max(0, len(settled) - fitter.awaiting(cut).before_question)
-            use = ContextUse(len(prompt.tokens) + leaving, limit.tokens, cut)
+            use = ContextUse(len(prompt.tokens) + passages + leaving, limit.tokens, cut)
         except TooLongError as error:
             control.report(Notice(str(error)))
+            use = ContextUse(error.needed, limit.tokens)
     control.report(use)
 
     reader.settle(settled, prompt.tokens if prompt else settled)

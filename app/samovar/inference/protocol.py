@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass
 
+from samovar.conversation.excerpts import Approach
 from samovar.conversation.messages import Message
+from samovar.conversation.parts import Document, Excerpts
 from samovar.conversation.replies import Finish, ReplyStats
 from samovar.conversation.setup import ReplySetup
 from samovar.devices.failures import Attempt, DeviceFailure
@@ -28,6 +30,24 @@ class ReplyJob:
     model: ModelSpec
     conversation: Conversation
     asked_at: float  # time.monotonic()
+    approach: Approach = Approach.QUICK
+
+
+@dataclass(frozen=True)
+class ReadAllJob:
+    """Read every section of the long documents for the last question. Gives a `ReadingResult`."""
+
+    model: ModelSpec
+    conversation: Conversation
+
+
+@dataclass(frozen=True)
+class WeighJob:
+    """What becomes of these documents if they are sent next. Gives a `Weight` for each."""
+
+    model: ModelSpec
+    conversation: Conversation
+    documents: tuple[Document, ...]
 
 
 @dataclass(frozen=True)
@@ -62,7 +82,7 @@ class MeasureJob:
     conversation: Conversation
 
 
-Job = ReplyJob | PrepareJob | TitleJob | CountJob | MeasureJob
+Job = ReplyJob | ReadAllJob | WeighJob | PrepareJob | TitleJob | CountJob | MeasureJob
 
 
 @dataclass(frozen=True)
@@ -107,6 +127,26 @@ class FinishedReply:
     stats: ReplyStats
     stop_string: str = ""  # that ended it
     room: int = 0  # of a chat's reply with calls: the tokens that are left for their results
+
+
+@dataclass(frozen=True)
+class ReadingResult:
+    excerpts: Excerpts | None  # None if no document is long; unfinished if it was cancelled
+    stats: ReplyStats | None = None
+
+
+@dataclass(frozen=True)
+class DocumentSize:
+    tokens: int
+    is_estimate: bool = False
+
+
+@dataclass(frozen=True)
+class Weight:
+    size: DocumentSize
+    is_long: bool = False  # each question gets passages of it
+    fits: bool = True  # if it is long all the same, reading it would be slow
+    to_read_all: str = ""  # the time and the disk that this takes, in a sentence or two
 
 
 @dataclass(frozen=True)

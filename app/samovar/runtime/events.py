@@ -19,7 +19,7 @@ class TurnBegan:
 
 @dataclass(frozen=True)
 class TurnAdvanced:
-    """In a turn with tools. `branch` ends with the results so far, or with the next reply."""
+    """`branch` ends with tools' results so far, the next reply, or a reply with new excerpts."""
 
     chat: Chat
     branch: tuple[StoredMessage, ...]

@@ -9,8 +9,9 @@ from pathlib import Path
 
 from samovar.chats.records import ChatSetup
 from samovar.chats.store import ChatStore, DeletedExchange
+from samovar.conversation.excerpts import Approach
 from samovar.conversation.messages import Message
-from samovar.conversation.parts import Attachment
+from samovar.conversation.parts import Attachment, Document
 from samovar.conversation.setup import ReplySetup, Sampling
 from samovar.conversation.tools import ServedTool
 from samovar.models.spec import ModelSpec
@@ -31,6 +32,7 @@ class RunOptions:
     setup: ChatSetup | None = None  # becomes a saved chat's own, unless the turn is refused
     model: ModelSpec | None = None  # the chat's, if the caller has resolved it with its settings
     allowed: tuple[ServedTool, ...] | None = None  # in place of the chat's tools; they run unasked
+    approach: Approach = Approach.QUICK
 
 
 @dataclass(frozen=True)
@@ -129,6 +131,14 @@ class CountTokens:
 
 
 @dataclass(frozen=True)
+class WeighDocuments:
+    """`Done.value` has a `Weight` for each, as it would be in the chat's next message."""
+
+    chat: ChatRef
+    documents: tuple[Document, ...]
+
+
+@dataclass(frozen=True)
 class Erase:
     """Remove a chat for good: its text from every file, and the state that only it used."""
 
@@ -181,6 +191,7 @@ Request = (
     | ListTools
     | Prepare
     | CountTokens
+    | WeighDocuments
     | Erase
     | DeleteExchange
     | RestoreExchange

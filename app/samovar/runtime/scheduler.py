@@ -63,8 +63,10 @@ class Scheduler:
 
     @property
     def has_turn(self) -> bool:
-        tasks = [*self._waiting, self._running]
-        return any(task and task.priority is Priority.TURN for task in tasks)
+        """A reading of all sections counts only while it stops, as it may go on for hours."""
+        if self._running and self._running.priority is Priority.READ_ALL and self.is_stopping:
+            return True
+        return any(t and t.priority is Priority.TURN for t in [*self._waiting, self._running])
 
     @property
     def is_stopping(self) -> bool:
@@ -73,7 +75,7 @@ class Scheduler:
 
     def add(self, task: Task) -> None:
         running = self._running
-        if task.priority in (Priority.TURN, Priority.PREPARE):
+        if task.priority in (Priority.TURN, Priority.READ_ALL, Priority.PREPARE):
             self._remove_waiting(lambda other: isinstance(other, PrepareTask))
             if isinstance(running, PrepareTask):
                 self._unwanted = running
@@ -179,7 +181,7 @@ class Scheduler:
             is_follow_up = task.priority in (Priority.SETTLE, Priority.TITLE)
             # Loading a model again is too dear for tidying up; the next opening does that work.
             needs_loading = is_follow_up and task.model != self._engine.loaded
-            is_asked_for = task.priority in (Priority.TURN, Priority.SERVE)
+            is_asked_for = task.priority in (Priority.TURN, Priority.SERVE, Priority.READ_ALL)
             if needs_loading or (not is_asked_for and task.model == self._fatal):
                 task.drop()
             else:

@@ -18,10 +18,11 @@ from samovar.inference.protocol import (
     Outcome,
     PrepareJob,
     TitleJob,
+    WeighJob,
 )
 from samovar.models.spec import ModelSpec
 from samovar.runtime.events import Done, Event, Failed, Retitled
-from samovar.runtime.requests import ChatRef, CountTokens, Prepare
+from samovar.runtime.requests import ChatRef, CountTokens, Prepare, WeighDocuments
 from samovar.runtime.stores import Stores
 from samovar.runtime.titling import is_apt
 from samovar.text import one_line, storable
@@ -38,7 +39,8 @@ class Priority(IntEnum):
     SERVE = 2  # another program's request, which yields to a turn
     SETTLE = 3
     TITLE = 4
-    PREPARE = 5
+    READ_ALL = 5  # part of a turn, but too long to keep anything else waiting
+    PREPARE = 6
 
 
 class Task(ABC):
@@ -107,6 +109,17 @@ class CountTask(Task):
 
     def job(self) -> Job:
         return CountJob(self.model, self._text)
+
+
+class WeighTask(Task):
+    priority = Priority.COUNT
+
+    def __init__(self, stores: Stores, emit: Emit, request: WeighDocuments) -> None:
+        super().__init__(stores, emit, request.chat, model_of(stores, request.chat))
+        self._documents = question("", map(_as_stored, request.documents)).all(Document)
+
+    def job(self) -> Job:
+        return WeighJob(self.model, self.stores.conversation(self.chat), self._documents)
 
 
 def _as_stored(attachment: Attachment) -> Attachment:

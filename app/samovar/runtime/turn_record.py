@@ -8,8 +8,9 @@ from itertools import takewhile
 
 from samovar.chats.records import Chat, StoredMessage
 from samovar.chats.titles import first_line_title
+from samovar.conversation.excerpts import excerpts_of
 from samovar.conversation.messages import Message, Role, question
-from samovar.conversation.parts import ToolResult
+from samovar.conversation.parts import Excerpts, ToolResult
 from samovar.conversation.replies import Finish
 from samovar.conversation.view import cut_of
 from samovar.errors import SamovarError
@@ -38,14 +39,16 @@ class TurnRecord:
 
     @property
     def is_empty(self) -> bool:
-        return not self.reply.parts
+        """Passages alone are not worth keeping, but a reading of all sections can go on."""
+        return all(isinstance(part, Excerpts) and not part.sections for part in self.reply.parts)
 
     def commit_if_due(self) -> None:
         due = time.monotonic() - self._committed_at >= COMMIT_SECONDS
         if due and self.reply != self._committed and not self.failure:
             reply, chats = self.reply, self._stores.chats
             try:
-                if reply.cut != self._committed.cut:
+                before = self._committed
+                if (reply.cut, excerpts_of(reply)) != (before.cut, excerpts_of(before)):
                     self._stores.with_room(lambda: self._store(reply, Finish.INTERRUPTED))
                 self._stores.with_room(
                     lambda: chats.messages.grow_reply(reply.id, reply.text, reply.reasoning)
@@ -110,6 +113,7 @@ class TurnRecord:
         self.follows_broken_calls = any(each.all(ToolResult) for each in last_turn) and any(
             each.finish is Finish.INTERRUPTED for each in last_turn
         )
+        self.resumes_reading = False
         match request:
             case Send():
                 if request.replaces is not None:
@@ -122,11 +126,13 @@ class TurnRecord:
             case Regenerate():
                 if request.reply_id is not None:
                     branch = chats.messages.branch(chat_id, request.reply_id)
+                self.resumes_reading = any(e.sections for m in branch[-1:] for e in m.all(Excerpts))
                 while branch and branch[-1].role is not Role.USER:
                     branch = branch[:-1]
         if not any(message.role is Role.USER for message in branch):
             raise SamovarError("This chat has no question to answer.")
         if isinstance(request, Continue) and branch[-1].role is Role.ASSISTANT:
+            self.resumes_reading = any(each.is_unfinished for each in branch[-1].all(Excerpts))
             return branch
         reply = chats.messages.add(
             chat_id, branch[-1].id, Message(Role.ASSISTANT, cut=cut_of(branch)), Finish.INTERRUPTED

@@ -17,6 +17,7 @@ from samovar.runtime.calling import CallRunner
 from samovar.runtime.completing import CompleteTask, CountPromptTask
 from samovar.runtime.events import NO_REQUEST, Done, Event, Failed
 from samovar.runtime.process import EngineProcess
+from samovar.runtime.reading_all import ReadAllTask
 from samovar.runtime.requests import (
     Complete,
     Continue,
@@ -35,11 +36,12 @@ from samovar.runtime.requests import (
     StateDisk,
     Stop,
     Unload,
+    WeighDocuments,
 )
 from samovar.runtime.scheduler import Scheduler, as_failure
 from samovar.runtime.stores import ERASED_AT_ONCE, Stores
 from samovar.runtime.supervisor import Supervisor
-from samovar.runtime.tasks import CountTask, PrepareTask, SettleTask
+from samovar.runtime.tasks import CountTask, PrepareTask, SettleTask, WeighTask
 from samovar.runtime.temporary import TemporaryStores
 from samovar.runtime.turn import TurnTask
 
@@ -157,7 +159,8 @@ class Worker:
             stores = self._stores_of(getattr(request, "chat", None))
             match request:
                 case Send() | Regenerate() | Continue():
-                    scheduler.add(TurnTask(stores, emit, request, request_id, self._calls))
+                    new = TurnTask(stores, emit, request, request_id, self._calls)
+                    scheduler.add(ReadAllTask(new) if new.reads_all else new)
                 case Complete():
                     scheduler.add(CompleteTask(stores, emit, request, request_id))
                 case CountPrompt():
@@ -166,6 +169,8 @@ class Worker:
                     scheduler.add(PrepareTask(stores, emit, request))
                 case CountTokens():
                     scheduler.add(CountTask(stores, emit, request))
+                case WeighDocuments():
+                    scheduler.add(WeighTask(stores, emit, request))
                 case Stop(turn):
                     scheduler.stop(lambda task: task.request_id == turn)
                     self._calls.stop(lambda task: task.request_id == turn)

@@ -4,7 +4,15 @@ from datetime import date
 
 from PySide6.QtCore import QObject
 
-from samovar.inference.events import ContextUse, ModelReady, Progress, ReplyGrew, Resumed, Stage
+from samovar.inference.events import (
+    ContextUse,
+    ModelReady,
+    Progress,
+    ReadingAll,
+    ReplyGrew,
+    Resumed,
+    Stage,
+)
 from samovar.models.naming import display_name
 from samovar.runtime.events import (
     CallPending,
@@ -75,7 +83,10 @@ class Activity(QObject):
     def _show_waiting(self) -> None:
         turn = self._conversation.turn
         waits = turn and not turn.pending and any(not t.pending for t in self._turns.before(turn))
-        self._status.say("Waiting for the reply in another chat…" if waits else self._at_rest)
+        if turn and turn.reading:
+            self._follow(turn.reading)
+        else:
+            self._status.say("Waiting for the reply in another chat…" if waits else self._at_rest)
 
     def _show_switches(self) -> None:
         setup = self._conversation.setup
@@ -102,6 +113,8 @@ class Activity(QObject):
             case Progress(Stage.READING, done, total):
                 verb = "Reading" if conversation.turn else "Reading ahead"
                 self._status.say(f"{verb}: {done:,} of {total:,} tokens", done / max(total, 1))
+            case ReadingAll():
+                self._status.say(str(event), event.share)
             case ModelReady():
                 self._models[conversation.setup.model] = event
                 self._show_switches()

@@ -7,10 +7,11 @@ from pathlib import Path
 from PySide6.QtCore import QObject
 
 from samovar.chats.database import DamagedDatabaseError
+from samovar.conversation.excerpts import Approach
 from samovar.conversation.messages import Cut, question
 from samovar.conversation.parts import Attachment
 from samovar.conversation.view import cut_of, departures
-from samovar.errors import ModelError
+from samovar.errors import ModelError, NeedsReadingError
 from samovar.inference.events import ContextUse, ModelReady, Notice
 from samovar.paths import Home
 from samovar.runtime.events import CallPending, Event, Failed, TurnAdvanced, TurnBegan, TurnEnded
@@ -26,6 +27,7 @@ from samovar.ui.chat.outbox import Outbox
 from samovar.ui.chat.page import ChatPage
 from samovar.ui.chat.personas import Personas
 from samovar.ui.chat.read_ahead import ReadAhead
+from samovar.ui.chat.reading_all import ReadAllChoice
 from samovar.ui.chat.temporary import TemporaryChat
 from samovar.ui.chat.turns import LiveTurn, Turns
 from samovar.ui.tools.choice import ToolChoice
@@ -58,6 +60,7 @@ class ChatController(QObject):
         self.drafts = Drafts(bridge, turns, conversation, composer.editor)
         self.outbox = Outbox(turns, conversation, self.drafts)
         self.documents = Documents(bridge, background, conversation, self.drafts, composer.chips)
+        self.read_all = ReadAllChoice(conversation, self.documents, page, self.send)
         self.exchanges = Exchanges(bridge, conversation, page.notices)
         self.temporary = TemporaryChat(bridge, conversation, self.drafts, page.header)
         self.read_ahead = ReadAhead(bridge, conversation, self.drafts)
@@ -71,6 +74,7 @@ class ChatController(QObject):
         composer.send_requested.connect(self.send)
         composer.stop_requested.connect(conversation.stop)
         composer.attach.clicked.connect(self.documents.browse)
+        composer.attach_folder.clicked.connect(self.documents.browse_folder)
         composer.editor.files_given.connect(self.take_files)
         self.documents.take_from(composer.editor)
         composer.editor.edit_last_requested.connect(self._edit_latest)
@@ -82,6 +86,7 @@ class ChatController(QObject):
         page.welcome.suggested.connect(self._send_suggestion)
         page.welcome.picker_requested.connect(self.models.open_picker)
         self.models.reconsidered.connect(self.read_ahead.restart)
+        self.models.reconsidered.connect(self.documents.weigh_again)
         self.models.searched.connect(self._show_welcome)
         for signal in (self.models.searched, self.models.reconsidered, self.models.awaited_changed):
             signal.connect(self._end_wait_for_model)
@@ -101,11 +106,11 @@ class ChatController(QObject):
     def can_send(self) -> bool:
         return bool(self.drafts.outgoing.parts) and not self.documents.being_read
 
-    def send(self) -> None:
+    def send(self, approach: Approach | None = None) -> None:
         if not self.can_send:
             return
         if self._conversation.setup.model or self._expects_model:
-            self.outbox.send(self.drafts.take())
+            self.outbox.send(self.drafts.take(), approach or self.read_all.approach)
         else:
             self.models.ask_for_one()
 
@@ -220,8 +225,13 @@ class ChatController(QObject):
         is_on_show = turn.chat_id == self._conversation.id
         if isinstance(event, TurnBegan):
             self._leaving = ""
+            self.read_all.withdraw_offer()
         elif isinstance(event, Notice) and is_on_show:
             self._page.notices.tell(event.text)
+        elif (
+            is_on_show and isinstance(event, Failed) and isinstance(event.error, NeedsReadingError)
+        ):
+            self.read_all.offer(turn, event.error)
         elif isinstance(event, Failed) and is_on_show:
             by_engine = event.returned and bool(turn.branch)
             self._tell(event, _REFUSAL_TOPIC if by_engine else _TOPIC, user_is_waiting=True)

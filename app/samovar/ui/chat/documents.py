@@ -1,4 +1,4 @@
-"""Reads the files that the user attaches, and shows their size in tokens."""
+"""Reads the files that the user attaches, and shows what will become of them."""
 
 import itertools
 from collections.abc import Iterable
@@ -9,16 +9,18 @@ from typing import TYPE_CHECKING, Protocol
 
 from PySide6.QtCore import QObject, QTimer, Signal, SignalInstance
 from PySide6.QtWidgets import QFileDialog
+from shiboken6 import isValid
 
 from samovar.conversation.messages import Message
 from samovar.conversation.parts import Attachment, Document
 from samovar.errors import SamovarError
-from samovar.runtime.requests import CountTokens
-from samovar.text import counted, storable
+from samovar.inference.protocol import Weight
+from samovar.runtime.requests import WeighDocuments
+from samovar.text import storable
 from samovar.ui.background import Background
 from samovar.ui.bridge import Bridge
 from samovar.ui.chat.open_chat import OpenChat
-from samovar.ui.composer.chips import AttachmentChips
+from samovar.ui.composer.chips import AttachmentChips, Chip, chip_of
 from samovar.ui.composer.editor import MessageEditor
 
 if TYPE_CHECKING:
@@ -54,6 +56,7 @@ class _File:
 
 class Documents(QObject):
     changed = Signal()  # whether the open chat waits for a file
+    weighed = Signal()  # `has_long` may have changed
 
     def __init__(
         self,
@@ -73,7 +76,8 @@ class Documents(QObject):
         self._latest: _File | None = None  # to have been started
         self._patience = QTimer(self, singleShot=True, interval=_PATIENCE_MS)
         self._patience.timeout.connect(self._move_on)
-        self._tokens: dict[tuple[str, Document], int | None] = {}  # by model; None if unknown
+        self._asked: tuple[str | None, str, tuple[Document, ...]] | None = None
+        self._weights: dict[Document, Weight] = {}
         self._folder = Path.home()
         chips.remove_requested.connect(self._remove)
         chips.text_requested.connect(self._show_text)
@@ -83,6 +87,14 @@ class Documents(QObject):
     @property
     def being_read(self) -> list[_File]:
         return [file for file in self._files if file.draft == self._drafts.key]
+
+    @property
+    def has_long(self) -> bool:
+        return any(weight.is_long for weight in self._weights.values())
+
+    def weigh_again(self) -> None:
+        self._asked = None
+        self._show()
 
     def take_from(self, editor: MessageEditor) -> None:
         editor.long_text_given.connect(self.attach_text)
@@ -135,7 +147,7 @@ class Documents(QObject):
         from samovar.ui.dialogs.document import DocumentDialog
 
         document = self._drafts.current.all(Document)[position]
-        DocumentDialog(document.name, document.text, self._chips.window()).open()
+        DocumentDialog(document, self._weights.get(document), self._chips.window()).open()
 
     def _move_on(self) -> None:
         """Files take turns, which keeps their order, but none waits for a slow one."""
@@ -162,23 +174,22 @@ class Documents(QObject):
         self._move_on()
 
     def _show(self) -> None:
-        model, attachments = self._conversation.setup.model, self._drafts.current.all(Document)
-        known = self._tokens
-        self._tokens = {(model, a): known.get((model, a)) for a in attachments}
-        for entry in self._tokens.keys() - known.keys():
-            if model:
-                request = CountTokens(self._conversation.ref, entry[1].text)
+        conversation, documents = self._conversation, self._drafts.current.all(Document)
+        if (asked := (conversation.id, conversation.setup.model, documents)) != self._asked:
+            if not documents or not self._asked or asked[:2] != self._asked[:2]:
+                self._weights = {}
+                self.weighed.emit()
+            self._asked = asked
+            if documents and conversation.setup.model:
+                request = WeighDocuments(conversation.ref, documents)
                 # A model that fails here fails the reading ahead too, which says so.
-                self._bridge.call(request, partial(self._counted, entry), lambda _: None)
-        chips = [(a.name, _size(a, self._tokens[model, a])) for a in attachments]
-        chips += [(file.reading.name, "Opening…") for file in self.being_read]
-        self._chips.show_chips(chips, readable=len(attachments))
+                self._bridge.call(request, partial(self._take_weights, asked), lambda _: None)
+        chips = [chip_of(document, self._weights.get(document)) for document in documents]
+        chips += [Chip(file.reading.name, "Opening…") for file in self.being_read]
+        self._chips.show_chips(chips, readable=len(documents))
 
-    def _counted(self, entry: tuple[str, Document], tokens: int | None) -> None:
-        if entry in self._tokens:
-            self._tokens[entry] = tokens
+    def _take_weights(self, asked: object, weights: tuple[Weight, ...] | None) -> None:
+        if isValid(self) and self._asked and asked is self._asked and weights:
+            self._weights = dict(zip(self._asked[2], weights, strict=True))
             self._show()
-
-
-def _size(document: Document, tokens: int | None) -> str:
-    return counted(len(document.text), "character") if tokens is None else counted(tokens, "token")
+            self.weighed.emit()

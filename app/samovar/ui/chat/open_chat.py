@@ -8,11 +8,12 @@ from PySide6.QtCore import QObject, Signal
 
 from samovar.chats.records import Chat, ChatSetup, StoredMessage, is_temporary
 from samovar.chats.store import ChatStore
+from samovar.conversation.excerpts import Approach
 from samovar.conversation.messages import Role
 from samovar.conversation.parts import Attachment
 from samovar.inference.events import ContextUse, ModelReady, Resumed
 from samovar.runtime.events import Event, TurnAdvanced, TurnBegan, TurnEnded
-from samovar.runtime.requests import ChatRef, Continue, Decide, Regenerate, Send, Turn
+from samovar.runtime.requests import ChatRef, Continue, Decide, Regenerate, RunOptions, Send, Turn
 from samovar.tools.records import Consent
 from samovar.ui.bridge import Bridge
 from samovar.ui.chat.turns import LiveTurn, Turns
@@ -131,8 +132,10 @@ class OpenChat(QObject):
 
     # Turns
 
-    def send(self, text: str, attachments: tuple[Attachment, ...]) -> None:
-        self._start(Send(self.ref, text, attachments))
+    def send(
+        self, text: str, attachments: tuple[Attachment, ...], approach: Approach = Approach.QUICK
+    ) -> None:
+        self._start(Send(self.ref, text, attachments, options=RunOptions(approach=approach)))
 
     def edit(self, message: StoredMessage, text: str) -> None:
         """Either kind of message gets a new version; a question is also answered again."""
@@ -143,9 +146,9 @@ class OpenChat(QObject):
                 lambda s: s.messages.show(s.messages.edit_reply(message.id, text).id)
             )
 
-    def regenerate(self, reply_id: int | None = None) -> None:
+    def regenerate(self, reply_id: int | None = None, approach: Approach = Approach.QUICK) -> None:
         if self.chat and not self.turn:
-            self._start(Regenerate(self.chat.id, reply_id))
+            self._start(Regenerate(self.chat.id, reply_id, RunOptions(approach=approach)))
 
     def continue_reply(self) -> None:
         if self.chat and not self.turn:

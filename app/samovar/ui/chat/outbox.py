@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from PySide6.QtCore import QObject, Signal
 
 from samovar.chats.records import ChatSetup
+from samovar.conversation.excerpts import Approach
 from samovar.conversation.messages import Message, Role, question
 from samovar.conversation.replies import Finish
 from samovar.runtime.events import Event, Failed, TurnBegan, TurnEnded
@@ -23,6 +24,7 @@ class _Queue:
     turn: LiveTurn | None  # that it waits for; with none, it waits for a model
     waiting: list[Message] = field(default_factory=list)
     leaving: list[Message] = field(default_factory=list)  # sent, but not yet in the transcript
+    approach: Approach = Approach.QUICK  # as it was for the latest to join
 
 
 def _went_well(turn: LiveTurn, event: Event) -> bool:
@@ -54,15 +56,16 @@ class Outbox(QObject):
         """In the open chat."""
         return queue.waiting if (queue := self._open_queue) else []
 
-    def send(self, message: Message) -> None:
+    def send(self, message: Message, approach: Approach = Approach.QUICK) -> None:
         conversation, queue = self._conversation, self._open_queue
         if not queue and conversation.setup.model and not conversation.turn:
-            conversation.send(message.text, message.attachments)
+            conversation.send(message.text, message.attachments, approach)
             return
         if not queue:
             queue = _Queue(conversation.id, conversation.setup, conversation.turn)
             self._queues.append(queue)
         queue.waiting.append(message)
+        queue.approach = approach
         self._store(queue)
 
     def take_back(self, position: int) -> None:
@@ -93,7 +96,9 @@ class Outbox(QObject):
         is_open, message = queue is self._open_queue, queue.waiting.pop(0)
         queue.leaving = [message]
         # The worker would clear the stored draft, and with it the messages that still wait.
-        options = RunOptions(from_composer=False, setup=setup if queue.chat_id else None)
+        options = RunOptions(
+            from_composer=False, setup=setup if queue.chat_id else None, approach=queue.approach
+        )
         request = Send(queue.chat_id or setup or queue.setup, message.text, message.attachments)
         queue.turn = turn = self._turns.start(replace(request, options=options))
         if is_open:

@@ -7,7 +7,7 @@ from PySide6.QtCore import QObject, Signal
 
 from samovar.chats.records import StoredMessage
 from samovar.conversation.messages import Cut
-from samovar.inference.events import ContextUse, ReplyGrew, ViewCut
+from samovar.inference.events import ContextUse, ReadingAll, ReplyGrew, ViewCut
 from samovar.runtime.events import (
     CallPending,
     Done,
@@ -34,6 +34,7 @@ class LiveTurn:
     cut: Cut | None = None
     use: ContextUse | None = None
     pending: CallPending | None = None
+    reading: ReadingAll | None = None
     is_stopped: bool = False  # by the user, though it may have ended by itself first
 
 
@@ -72,7 +73,9 @@ class Turns(QObject):
             case ReplyGrew():
                 turn.reply = event
             case ContextUse():
-                turn.use = event
+                turn.use, turn.reading = event, None
+            case ReadingAll():
+                turn.reading = event
             case ViewCut(cut):
                 turn.cut = cut
             case TurnBegan(chat, branch):

@@ -31,6 +31,7 @@ class Composer(QFrame):
         self.chips = AttachmentChips()
         self.meter = ContextMeter()
         self.attach = icon_button("attach", "Attach documents")
+        self.attach_folder = icon_button("folder", "Attach a folder")
         self.persona = _switch("persona", "Persona", "Choose a persona for this chat")
         self.persona.setMenu(QMenu(self.persona))
         self.persona.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
@@ -38,6 +39,9 @@ class Composer(QFrame):
         self.thinking = _switch("think", "Think", "Let the model reason before it answers")
         self.thinking.setCheckable(True)
         self.thinking.hide()
+        self.read_all = _switch("eye", "Read all", "Answer from every section of long documents")
+        self.read_all.setCheckable(True)
+        self.read_all.hide()
         self.date = _switch("calendar", "Date", "")
         self.date.hide()
         self.send = styled(icon_button("send", "Send"), "send")
@@ -47,7 +51,8 @@ class Composer(QFrame):
         self.send_next.clicked.connect(self._send)
         self.setFocusProxy(self.editor)
 
-        switches = row(self.attach, self.persona, self.tools, self.thinking, self.date, spacing=2)
+        self._switches = (self.persona, self.tools, self.thinking, self.read_all, self.date)
+        switches = row(self.attach, self.attach_folder, *self._switches, spacing=2)
         foot = row(switches, None, self.meter, self.send_next, self.send, spacing=10)
         self.setLayout(column(self.chips, self.editor, foot, margins=(10, 10, 10, 8)))
         self.show_state(busy=False, can_send=False)
@@ -94,7 +99,7 @@ class Composer(QFrame):
         styles = Qt.ToolButtonStyle
         roomy = self.width() >= scaled(_WIDTH_FOR_WORDS)
         style = styles.ToolButtonTextBesideIcon if roomy else styles.ToolButtonIconOnly
-        for switch in (self.persona, self.tools, self.thinking, self.date):
+        for switch in self._switches:
             switch.setToolButtonStyle(style)
 
     def _send_or_stop(self) -> None:

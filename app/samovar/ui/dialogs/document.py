@@ -1,29 +1,47 @@
-"""The text that the model is given for a document."""
+"""A document's text, what will become of it, and what was left out of a folder."""
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QWidget
+from PySide6.QtWidgets import QPlainTextEdit, QWidget
 
-from samovar.text import counted
+from samovar.conversation.parts import Document
+from samovar.inference.protocol import Weight
+from samovar.text import one_line
+from samovar.ui.composer.chips import plan_for, size_of
 from samovar.ui.dialogs.base import Dialog, text_area
-from samovar.ui.theme import styled
-from samovar.ui.widgets import ElidedLabel, label
+from samovar.ui.theme import scaled, styled
+from samovar.ui.widgets import ElidedLabel, LayoutPart, label, size_dialog
 
 _LONGEST_LINE = 5000
 
 
 class DocumentDialog(Dialog):
-    def __init__(self, name: str, text: str, parent: QWidget) -> None:
+    def __init__(self, document: Document, weight: Weight | None, parent: QWidget) -> None:
         super().__init__("Document", parent)
-        self.area = text_area("Text of the document", "")
-        self.area.setUndoRedoEnabled(False)
-        self.area.setTextInteractionFlags(
-            Qt.TextInteractionFlag.TextSelectableByMouse
-            | Qt.TextInteractionFlag.TextSelectableByKeyboard
+        text = "\n".join(map(_broken, document.text.split("\n")))
+        self.area = _read_only("Text of the document", text)
+        plan = label(
+            " ".join([f"{size_of(document, weight)}.", *plan_for(weight)]), "caption", wrap=True
         )
-        self.area.setPlainText("\n".join(map(_broken, text.split("\n"))))
-        size = label(f"What the model is given: {counted(len(text), 'character')}", "caption")
-        self.add_buttons(styled(ElidedLabel(name), "heading"), size, (self.area, 1), saves=False)
-        self.resize(720, 600)
+        parts: list[LayoutPart] = [
+            styled(ElidedLabel(document.name), "heading"),
+            plan,
+            (self.area, 1),
+        ]
+        if document.left_out:
+            lines = (one_line(f"{each.file} {each.reason}") for each in document.left_out)
+            self.left_out = _read_only("Left out", "\n".join(lines))
+            self.left_out.setFixedHeight(scaled(120))
+            parts += [label(f"Left out: {len(document.left_out):,}", "caption"), self.left_out]
+        self.add_buttons(*parts, saves=False)
+        size_dialog(self, 720, 600)
+
+
+def _read_only(name: str, text: str) -> QPlainTextEdit:
+    area, ways = text_area(name, ""), Qt.TextInteractionFlag
+    area.setUndoRedoEnabled(False)
+    area.setTextInteractionFlags(ways.TextSelectableByMouse | ways.TextSelectableByKeyboard)
+    area.setPlainText(text)
+    return area
 
 
 def _broken(line: str) -> str:

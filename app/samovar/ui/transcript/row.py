@@ -8,8 +8,9 @@ from PySide6.QtGui import QColor, QEnterEvent, QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QWidget
 
 from samovar.chats.records import StoredMessage
+from samovar.conversation.excerpts import excerpts_of
 from samovar.conversation.messages import Role
-from samovar.conversation.parts import Document, ToolCall, ToolResult
+from samovar.conversation.parts import Document, Excerpts, ToolCall, ToolResult
 from samovar.ui.transcript.attachments import Attachments
 from samovar.ui.transcript.calls import CallCard
 from samovar.ui.transcript.controls import Action, Divider, Waiting, row_height
@@ -18,13 +19,14 @@ from samovar.ui.transcript.ending import Ending, cause_of_ending
 from samovar.ui.transcript.footer import Footer
 from samovar.ui.transcript.passage import Passage, ReasoningPane
 from samovar.ui.transcript.shared import GUTTER, Requests, RowState, TextTools
+from samovar.ui.transcript.sources import Sources
 
 if TYPE_CHECKING:
     from samovar.ui.transcript.editor import Editor
 
 _BUBBLE_PADDING = (16, 11)
 _Part = TypeVar("_Part", bound=QWidget)
-_Section = Attachments | ReasoningPane | CallCard  # each has texts, which it may keep folded
+_Section = Attachments | ReasoningPane | CallCard | Sources  # each has texts, which may be folded
 
 
 class _Fitting(Protocol):
@@ -52,6 +54,7 @@ class MessageRow(QWidget):
         self.editor: Editor | None = None
         self.reasoning: ReasoningPane | None = None
         self.calls: list[CallCard] = []
+        self.sources: Sources | None = None
         self._tools = tools
         self._requests = requests
         self._mine = message.role is Role.USER
@@ -79,7 +82,7 @@ class MessageRow(QWidget):
 
     @property
     def _below(self) -> list[_Section]:
-        return [*self.calls]
+        return [*self.calls, *([self.sources] if self.sources else [])]
 
     @property
     def in_use(self) -> bool:
@@ -174,6 +177,7 @@ class MessageRow(QWidget):
             self.reasoning.show_text(reasoning, state.streaming and not message.text)
         self._show_body(afresh)
         self._show_calls()
+        self._show_sources()
         self._divider = self._part(self._divider, bool(state.divider), lambda: Divider(self))
         if self._divider:
             self._divider.setText(state.divider)
@@ -219,6 +223,18 @@ class MessageRow(QWidget):
             result = results[position] if position < len(results) else None
             is_pending = pending and pending.position == position
             card.show_state(result, pending if is_pending else None, self.state.busy)
+
+    def _show_sources(self) -> None:
+        excerpts = excerpts_of(self.message)
+        if self.sources and self.sources.excerpts != excerpts:
+            self.sources = self._part(self.sources, False, self._make_sources)
+        self.sources = self._part(self.sources, excerpts is not None, self._make_sources)
+        if self.sources:
+            self.sources.read_all.setEnabled(not self.state.busy)
+
+    def _make_sources(self) -> Sources:
+        excerpts = self.message.all(Excerpts)[0]
+        return self._watched(Sources(self, self._tools, self._requests, self.message.id, excerpts))
 
     def _part(self, part: _Part | None, wanted: bool, make: Callable[[], _Part]) -> _Part | None:
         """Parts exist only while they are wanted, which keeps a row cheap to make."""
@@ -276,7 +292,7 @@ class MessageRow(QWidget):
         for section in self._below:
             y = _stack(section, GUTTER, y + 2, width) + 4
         if self._waiting:
-            self._waiting.move(GUTTER, y - 6)
+            self._waiting.move(GUTTER, self.body.y() if self.sources else y - 6)
         if self._ending and not self._mine:
             y = _stack(self._ending, GUTTER, y, width)
         if self._footer:
