@@ -28,7 +28,7 @@ def test_a_slow_file_holds_up_no_other_and_can_be_removed(launch, tmp_path, monk
     app.drop(slow, tmp_path / "quick.txt")
     chips = app.composer.chips
     app.until(lambda: chips.shown == [("quick.txt", "3 characters"), ("slow.docx", "Opening…")])
-    [child] = (each for each in psutil.Process().children() if str(slow) in each.cmdline())
+    [child] = (c for c in psutil.Process().children() if "samovar.documents" in c.cmdline())
     assert not app.composer.send.isEnabled()
 
     control(app, "Remove slow.docx").click()
