@@ -62,7 +62,7 @@ _ENTITY = re.compile(r"&(?:#\d{1,7}|#[xX][0-9a-fA-F]{1,6}|\w{2,31});")
 _ESCAPED = re.compile(r"\x02(\d+)\x03")
 _PLAIN = re.compile(r"(?:[^\\`*_~$\[<&:]|:(?!//))*+")
 _BREAK = re.compile(r"<br ?/?>")
-_IMAGE = re.compile(r"!\[([^\[\]]*)\](?:\([^()]*\)|\[[^\[\]]*\])")
+_IMAGE = r"!\[([^\[\]]*)\](?:\([^()]*\)|\[[^\[\]]*\])"
 _REFERENCE = r"!?\[((?:[^\[\]]|\[[^\[\]]*\])++)\](?:\[([^\[\]]*)\])?"
 _NOTE = r"\[\^([^\s\[\]]+)\]"
 _BAR = "\x04"  # stands for a formula's | while a row is split into cells
@@ -192,7 +192,7 @@ class _Address(InlineProcessor):
 def _named(link: Element, name: str) -> Element:
     """A picture in a link, such as a badge, gives it only its name."""
     if "![" in name:
-        name = _IMAGE.sub(r"\1", name)
+        name = re.sub(_IMAGE, r"\1", name)
     link.text = name or AtomicString(link.get("href", ""))
     return link
 

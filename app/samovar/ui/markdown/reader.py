@@ -1,5 +1,6 @@
 """Follows a text as it grows, and parses each finished line once."""
 
+import re
 from copy import copy
 
 from samovar.ui.markdown.blocks import LONGEST_BLOCK, Block, Cell, StyledText
@@ -80,6 +81,6 @@ class _ProseCollector:
 
 def references_in(text: str) -> References:
     collector = _ProseCollector()
-    if "]:" in text and MAY_DEFINE.search(text):
+    if "]:" in text and re.search(MAY_DEFINE, text):
         BlockReader(Scanner(collector)).feed(text)
     return defined_in(collector.prose)

@@ -5,27 +5,37 @@ A definition would change text that has already been shown, so they wait until a
 
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from samovar.ui.markdown.blocks import may_open
 
-LINK = re.compile(r"""\[(?!\^)([^\[\]]{1,200})\]: *<?([^\s<>]+)>?(?: +["'(].*["')])?""")
-NOTE = re.compile(r"\[\^([^\s\[\]]{1,200})\]:[ \t]*")
-MAY_DEFINE = re.compile(r"^[ >]{0,20}\[[^\[\]\n]{1,200}\]:", re.MULTILINE)
+# Few replies need these, so they are compiled on first use.
+_LINK = r"""\[(?!\^)([^\[\]]{1,200})\]: *<?([^\s<>]+)>?(?: +["'(].*["')])?"""
+_NOTE = r"\[\^([^\s\[\]]{1,200})\]:[ \t]*"
+MAY_DEFINE = r"(?m)^[ >]{0,20}\[[^\[\]\n]{1,200}\]:"
 
-_BRACKETED = re.compile(r"\[([^\[\]]{1,200})\]")
+_BRACKETED = r"\[([^\[\]]{1,200})\]"
 _RAISED = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
-@dataclass(frozen=True)
-class References:
+class References(NamedTuple):
     """Only links that are used and may be opened count. Any other definition stays as typed."""
 
-    links: Mapping[str, str] = field(default_factory=dict)  # addresses, by label
-    notes: Mapping[str, str] = field(default_factory=dict)  # raised numbers, by label
+    links: Mapping[str, str] = {}  # addresses, by label
+    notes: Mapping[str, str] = {}  # raised numbers, by label
 
     def __bool__(self) -> bool:
         return bool(self.links or self.notes)
+
+    def defines_link(self, line: str) -> bool:
+        link = re.fullmatch(_LINK, line) if self.links else None
+        return bool(link and self.address(link[1]))
+
+    def note_at(self, line: str) -> tuple[str, str] | None:
+        """The number of the note that this line begins, and its text."""
+        note = re.match(_NOTE, line) if self.notes else None
+        number = self.number(note[1]) if note else ""
+        return (number, line[note.end() :]) if note and number else None
 
     def address(self, label: str) -> str:
         return self.links.get(_key(label), "")
@@ -39,11 +49,11 @@ def defined_in(prose: Iterable[str]) -> References:
     notes: dict[str, None] = {}
     used: set[str] = set()
     for line in (line.strip() for paragraph in prose for line in paragraph.split("\n")):
-        if (link := LINK.fullmatch(line)) and may_open(link[2]):
+        if (link := re.fullmatch(_LINK, line)) and may_open(link[2]):
             links.setdefault(_key(link[1]), link[2])
         else:
-            used.update(map(_key, _BRACKETED.findall(line)))
-            if note := NOTE.match(line):
+            used.update(map(_key, re.findall(_BRACKETED, line)))
+            if note := re.match(_NOTE, line):
                 notes[_key(note[1])] = None
     is_numbered = all(label.isascii() and label.isdigit() for label in notes)
     numbers = {label: label if is_numbered else str(n) for n, label in enumerate(notes, 1)}

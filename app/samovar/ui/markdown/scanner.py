@@ -15,7 +15,7 @@ from samovar.ui.markdown.blocks import (
     Nest,
     StyledText,
 )
-from samovar.ui.markdown.references import LINK, NOTE, References
+from samovar.ui.markdown.references import References
 from samovar.ui.markdown.unfenced import is_code, opens_block
 
 DEEPEST_NESTING = 10
@@ -200,11 +200,11 @@ class Scanner:
     def _open_containers(self, rest: str, depth: int) -> tuple[str, int]:
         while depth < DEEPEST_NESTING:
             text = rest.lstrip(" \t")
-            if (note := NOTE.match(text)) and (number := self._inline.references.number(note[1])):
+            if note := self._inline.references.note_at(text):
                 self._close_to(depth)
                 self._containers += (_Container(Nest.ITEM, content_at=_indent(rest) + 4),)
-                self._marker = number
-                return text[note.end() :], depth + 1
+                self._marker, rest = note
+                return rest, depth + 1
             if quote := _QUOTE.match(rest):
                 self._close_to(depth)
                 self._containers += (_Container(Nest.QUOTE),)
@@ -263,7 +263,7 @@ class Scanner:
             self._add_prose(text, indent if indent > 1 else 0)  # it may be code with no fence
         else:
             self._close_to(depth, keep_marker=True)
-            if not ((link := LINK.fullmatch(text)) and self._inline.references.address(link[1])):
+            if not self._inline.references.defines_link(text):
                 self._add_prose(text)
 
     def _add_prose(self, text: str, indent: int = 0) -> None:

@@ -38,17 +38,13 @@ class Footer(QWidget):
         self._busy = False
         self._parts: list[QWidget] = []
         self._turns: list[Action] = []  # those that wait while a reply is being written
-        self._on_demand: list[QWidget] = []  # a question's, shown while the reader attends to it
+        self._on_demand: list[QWidget] = []  # a question's, made when the reader attends to it
         self._mark: Action | None = None
         self._model: Caption | None = None
         self._details: QLabel | None = None
-        if message.role is Role.USER:
-            self._add_actions()
-            self._on_demand = list(self._parts)
-            self._add_versions()
-        else:
-            self._add_versions()
-            self._add_actions()
+        self._add_versions()
+        if message.role is Role.ASSISTANT:
+            self._parts += self._make_actions()
         if message.stats:
             self._add_mark(message.stats, state)
 
@@ -57,14 +53,18 @@ class Footer(QWidget):
 
     def set_state(self, busy: bool, attended: bool) -> None:
         self._busy = busy
+        if attended and self._message.role is Role.USER and not self._on_demand:
+            self._on_demand = self._make_actions()
+            self._parts[:0] = self._on_demand
+            self.fit(self.width())
         for button in self._turns:
             button.setEnabled(not busy)
         for part in self._on_demand:
             part.setVisible(attended)
 
     def fit(self, width: int) -> int:
-        line = row_height()
-        x = width - sum(part.width() for part in self._parts) if self._on_demand else 0
+        line, mine = row_height(), self._message.role is Role.USER
+        x = width - sum(part.width() for part in self._parts) if mine else 0
         for part in self._parts:
             part.move(x, 0)
             x += part.width()
@@ -83,15 +83,17 @@ class Footer(QWidget):
         self._details.setGeometry(_GAP, y + line, width - 2 * _GAP, height)
         return y + line + height + _GAP
 
-    def _add_actions(self) -> None:
+    def _make_actions(self) -> list[QWidget]:
         message, requests = self._message, self._requests
-        self._parts.append(CopyButton(self, "Copy", lambda: copy_message(self._tools, message)))
-        self._add_turn("edit", "Edit").clicked.connect(self.edit_clicked)
+        made: list[QWidget] = [CopyButton(self, "Copy", lambda: copy_message(self._tools, message))]
+        made.append(edit := self._make_turn("edit", "Edit"))
+        edit.clicked.connect(self.edit_clicked)
         if message.role is Role.ASSISTANT:
-            regenerate = self._add_turn("refresh", "Regenerate")
+            made.append(regenerate := self._make_turn("refresh", "Regenerate"))
             regenerate.clicked.connect(lambda: requests.regenerate.emit(message.id))
-        self._parts.append(more := Action(self, "more", "More"))
+        made.append(more := Action(self, "more", "More"))
         more.clicked.connect(lambda: self._pop_up(more))
+        return made
 
     def _pop_up(self, under: QWidget) -> None:
         menu = QMenu(self.window())
@@ -114,16 +116,14 @@ class Footer(QWidget):
         self._add_step("chevron-right", "Next version", next(iter(versions[at + 1 :]), None))
 
     def _add_step(self, icon_name: str, name: str, version: int | None) -> None:
-        step = self._add_turn(icon_name, name)
+        self._parts.append(step := self._make_turn(icon_name, name))
         step.clicked.connect(lambda: self._requests.version.emit(version))
         if version is None:
             self._turns.remove(step)
             step.setEnabled(False)
 
-    def _add_turn(self, icon_name: str, name: str) -> Action:
-        action = Action(self, icon_name, name)
-        self._parts.append(action)
-        self._turns.append(action)
+    def _make_turn(self, icon_name: str, name: str) -> Action:
+        self._turns.append(action := Action(self, icon_name, name))
         return action
 
     def _add_mark(self, stats: ReplyStats, state: RowState) -> None:

@@ -60,9 +60,9 @@ class ShownBranch:
         if index == self._cut.first and not all(self._seen[:index]):
             but = ", except those with documents" if any(self._seen[:index]) else ""
             return f"The model no longer sees the messages above{but}"
-        if message.role is Role.ASSISTANT:
+        cut = self._cut if index == len(self.messages) - 1 else message.cut
+        if message.role is Role.ASSISTANT and cut.first:
             earlier = self.messages[:index]
-            cut = self._cut if index == len(self.messages) - 1 else message.cut
             if gone := departures(earlier, cut_of(earlier), cut):
                 return f"{gone} left the model's view here"
         return ""

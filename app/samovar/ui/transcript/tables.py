@@ -5,7 +5,6 @@ a left margin below zero, which leaves it a part of the text that can be selecte
 """
 
 from bisect import bisect_right
-from dataclasses import dataclass, field
 from math import ceil
 
 from PySide6.QtCore import QPointF, QRectF, Qt
@@ -36,17 +35,16 @@ _ALIGNMENTS = {
 }
 
 
-@dataclass
 class Table:
-    start: int  # the block of its heading
-    indent: int
-    rows_in_a_frame: int
-    frames: list[QTextTable] = field(default_factory=list)
-    needs: list[list[Widths]] = field(default_factory=list)  # of each cell, with its padding
-    widths: list[int] = field(default_factory=list)
-    overflow: int = 0
-    scrolled: int = 0
-    is_arranged: bool = False
+    def __init__(self, start: int, indent: int, columns: int) -> None:
+        self.start = start  # the block of its heading
+        self.indent = indent
+        self.rows_in_a_frame = ceil(_CELLS_IN_A_FRAME / columns)
+        self.frames: list[QTextTable] = []
+        self.needs: list[list[Widths]] = []  # of each cell, with its padding
+        self.widths: list[int] = []
+        self.overflow = self.scrolled = 0
+        self.is_arranged = False
 
 
 class Tables:
@@ -77,7 +75,7 @@ class Tables:
     ) -> QTextBlock:
         """Returns the block of its first cell."""
         if block.opens:
-            self.all.append(Table(index, indent, ceil(_CELLS_IN_A_FRAME / len(block.cells))))
+            self.all.append(Table(index, indent, len(block.cells)))
         table = self.all[-1]
         if row := len(table.needs) % table.rows_in_a_frame:
             table.frames[-1].appendRows(1)

@@ -26,16 +26,17 @@ from samovar.ui.markdown.blocks import BlockKind, may_open
 from samovar.ui.markdown.references import References
 from samovar.ui.markdown.spots import END, START, Spot, between
 from samovar.ui.theme import styled
+from samovar.ui.transcript.code_buttons import CodeButtons
 from samovar.ui.transcript.controls import CopyButton
 from samovar.ui.transcript.decor import Decor
 from samovar.ui.transcript.document import MessageDocument, Voice, references_of
-from samovar.ui.transcript.overlays import CodeButtons, TableBars
 from samovar.ui.transcript.positions import position_of, spot_at
 from samovar.ui.transcript.shared import TextTools
 from samovar.ui.transcript.style import Wash
 
 if TYPE_CHECKING:
     from samovar.ui.transcript.selection import Selection
+    from samovar.ui.transcript.table_bars import TableBars
 
 Stretch = tuple[Spot, Spot]
 
@@ -79,7 +80,7 @@ class MessageText(QTextBrowser):
         self._whole = ""
         self._references = References()
         self._buttons = CodeButtons(self.viewport(), self._code)
-        self._bars = TableBars(self.viewport())
+        self._bars: TableBars | None = None  # until it has a table
         self._held: tuple[int, int] | None = None  # Qt's own selection, while text is written
         self._washes: dict[Wash, Sequence[Stretch]] = {}
         self._writing = False
@@ -156,7 +157,8 @@ class MessageText(QTextBrowser):
     def bring_out(self, stretch: Stretch) -> QRect:
         """Where it begins, once a table that it is in has scrolled to it."""
         start, end = (self.cursorRect(self._cursor((spot, spot))) for spot in stretch)
-        self._bars.bring_into_view(start | end)
+        if self._bars:
+            self._bars.bring_into_view(start | end)
         return start
 
     def copy_buttons(self) -> list[CopyButton]:
@@ -165,7 +167,10 @@ class MessageText(QTextBrowser):
         return [self._buttons.made[number] for number in fences]
 
     def controls(self) -> list[QWidget]:
-        over: list[QWidget] = [*self.copy_buttons(), *self._bars.made.values()]
+        over: list[QWidget] = [
+            *self.copy_buttons(),
+            *(self._bars.made.values() if self._bars else ()),
+        ]
         return [self, *sorted(over, key=QWidget.y)]
 
     def _cursor(self, stretch: Stretch) -> QTextCursor:
@@ -193,7 +198,12 @@ class MessageText(QTextBrowser):
 
     def _place_overlays(self) -> None:
         self._buttons.place(self.content, self._decor, self._tools.style)
-        self._bars.place(self.content)
+        if self.content.writer.tables.all and not self._bars:
+            from samovar.ui.transcript.table_bars import TableBars
+
+            self._bars = TableBars(self.viewport())
+        if self._bars:
+            self._bars.place(self.content)
 
     def _hold_selection(self) -> None:
         self._writing = True
@@ -216,7 +226,8 @@ class MessageText(QTextBrowser):
 
     def _report_caret(self) -> None:
         if self.hasFocus() and not self._writing and self.textCursor().hasSelection():
-            self._bars.bring_into_view(self.cursorRect())
+            if self._bars:
+                self._bars.bring_into_view(self.cursorRect())
             if not (self.selection and QGuiApplication.mouseButtons()):  # which scrolls by itself
                 self.caret_moved.emit(self.cursorRect())
 
@@ -253,9 +264,10 @@ class MessageText(QTextBrowser):
         if any(number not in self._buttons.made for number in fences):
             QTimer.singleShot(0, self, lambda: self._make_buttons(fences))
         super().paintEvent(event)
-        if self._veil or self._bars.made:
+        if self._veil or self._bars:
             with QPainter(self.viewport()) as painter:
-                self._bars.paint_fades(painter, self._tools.colors.window)
+                if self._bars:
+                    self._bars.paint_fades(painter, self._tools.colors.window)
                 if self._veil:
                     painter.fillRect(event.rect(), self._veil)
 
@@ -295,7 +307,7 @@ class MessageText(QTextBrowser):
         event.ignore()  # the transcript has one menu for all its parts
 
     def wheelEvent(self, event: QWheelEvent) -> None:
-        event.setAccepted(self._bars.turn_wheel(event))
+        event.setAccepted(bool(self._bars and self._bars.turn_wheel(event)))
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         selecting = event.modifiers() & Qt.KeyboardModifier.ShiftModifier

@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QWidget
 
 from samovar.chats.records import StoredMessage
 from samovar.conversation.messages import Cut, Role
+from samovar.conversation.parts import Text
 from samovar.conversation.view import cut_of
 from samovar.runtime.events import CallPending
 from samovar.ui.icons import icon_button
@@ -103,10 +104,11 @@ class TranscriptView(SelectingColumn):
         self._grown, self._pacer.is_due = None, False
         if not streaming or kept < len(branch):
             shown.pending = None
-        self.replace_from(kept, [self._guess_height(message) for message in branch[kept:]])
+        self.replace_from(kept, self._guess_heights(branch[kept:]))
         self.set_cut(cut_of(branch))
         if refocus is not None and kept < len(branch):
             row = self.row(kept)
+            row.set_focused(True, ringed=False)  # which brings out a question's buttons
             alike = (each for each in row.controls() if each.accessibleName() == refocus)
             self.arrange()
             self.focus_control(next(alike, row.body.text))
@@ -240,11 +242,20 @@ class TranscriptView(SelectingColumn):
             index, y = self.place
             self._places[_chat_of(messages)] = (messages[index].id, y)
 
-    def _guess_height(self, message: StoredMessage) -> int:
-        text = message.text
-        lines = 1 + len(text) // 90 + text.count("\n", 0, 2000) * 2 // 3
-        most = 20 if message.role is Role.USER else 1500
-        return 60 + min(lines, most) * self._tools.style.line_height
+    def _guess_heights(self, messages: Sequence[StoredMessage]) -> list[int]:
+        """From each message's last part alone, which is nearly always its text."""
+        if not messages:
+            return []
+        line, heights = self._tools.style.line_height, []
+        for message in messages:
+            text = (
+                last.text if isinstance(last := message.parts and message.parts[-1], Text) else ""
+            )
+            lines = 1 + len(text) // 90 + text.count("\n", 0, 2000) * 2 // 3
+            if lines > 20:
+                lines = 20 if message.role is Role.USER else min(lines, 1500)
+            heights.append(60 + lines * line)
+        return heights
 
     def _refresh_rows(self) -> None:
         for index, row in self.rows.items():
