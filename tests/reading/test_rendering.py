@@ -50,7 +50,7 @@ def point_at(text, words):
 @given(st.data())
 def test_streaming_in_any_pieces_ends_as_rendering_whole(transcript, markdown_pieces, data):
     pieces = data.draw(markdown_pieces)
-    if not hasattr(transcript, "press"):
+    if not hasattr(transcript, "tools"):
         transcript.tools = TextTools(transcript.view)
     tools = transcript.tools
     streamed, whole = (MessageDocument(transcript.view, tools, Voice.REPLY, 1) for _ in range(2))

@@ -3,7 +3,6 @@
 from typing import Any
 from xml.etree.ElementTree import Element, SubElement
 
-from ziafont.fonttypes import BBox
 from ziamath.config import config
 from ziamath.nodes.mnumber import Mtext
 from ziamath.zmath import Latex
@@ -21,7 +20,9 @@ class _Text(Mtext, tag="mtext"):
         if self.string.startswith(MEASURED):
             ems, _, self.string = self.string[1:].partition(MEASURED)
             size = self.glyphsize * _SCALE
-            self.bbox = BBox(0, float(ems) * size, -_DESCENT * size, _ASCENT * size)
+            self.bbox = self.bbox._replace(
+                xmax=float(ems) * size, ymin=-_DESCENT * size, ymax=_ASCENT * size
+            )
         else:
             super()._setup(**options)
 

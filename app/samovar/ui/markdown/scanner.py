@@ -15,22 +15,27 @@ from samovar.ui.markdown.blocks import (
     Nest,
     StyledText,
 )
+from samovar.ui.markdown.lines import (
+    DASHES,
+    FENCE,
+    HEADING,
+    ITEM,
+    MATH_CLOSING,
+    MATH_OPENING,
+    QUOTE,
+    RULE,
+    UNDERLINE,
+    dedent,
+    indent_of,
+    is_marked,
+)
 from samovar.ui.markdown.references import References
 from samovar.ui.markdown.unfenced import is_code, opens_block
 
 DEEPEST_NESTING = 10
 TASKS = {"[ ] ": "☐", "[x] ": "☑", "[X] ": "☑"}
 
-_QUOTE = re.compile(r" {0,3}> ?")
-_ITEM = re.compile(r"(?P<sign>[-*+•]|(?P<number>[0-9]{1,9})[.)])(?P<gap> {1,4}(?! )|[ \t]|$)")
-_FENCE = re.compile(r"(`{3,}+(?!.*`)|~{3,}+)\s*(\S*)")
-_HEADING = re.compile(r"(#{1,6})(?:[ \t]+|$)")
-_RULE = re.compile(r"([-*_])(?:[ \t]*\1){2,}")
-_UNDERLINE = re.compile(r"={3,}|-{3,}")
-_DASHES = re.compile(r"(?=.*-)(?=.*\|)[-|: ]+")
 _MOST_COLUMNS = 50  # Qt takes seconds to lay out hundreds
-_MATH_OPENING = re.compile(r"\$\$|\\\[|\\begin\{")
-_MATH_CLOSING = {"$$": "$$", "\\[": "\\]", "\\begin{": "\\end{"}
 
 
 class Inline(Protocol):
@@ -106,7 +111,7 @@ class Scanner:
             self._close_leaf()
             if depth < len(self._containers):
                 self._close_to(depth)
-        elif self._math_closing and not _FENCE.match(text):
+        elif self._math_closing and not FENCE.match(text):
             self._add_prose(text)  # "- b" and "=" are not structure inside a formula
         elif depth < len(self._containers) or not self._read_under_prose(rest):
             if self._heading:
@@ -117,13 +122,13 @@ class Scanner:
         """Take off the prefixes of the open containers, and count those that the line is in."""
         for depth, container in enumerate(self._containers):
             if container.nest is Nest.QUOTE:
-                if not (quote := _QUOTE.match(rest)):
+                if not (quote := QUOTE.match(rest)):
                     return rest, depth
                 rest = rest[quote.end() :]
-            elif _indent(rest) >= container.content_at or not rest.strip():
-                rest = _dedent(rest, container.content_at)
+            elif indent_of(rest) >= container.content_at or not rest.strip():
+                rest = dedent(rest, container.content_at)
             elif not self._code and _nearly_inside(container, rest):
-                narrower = container._replace(content_at=_indent(rest))
+                narrower = container._replace(content_at=indent_of(rest))
                 self._containers = (
                     *self._containers[:depth],
                     narrower,
@@ -138,8 +143,8 @@ class Scanner:
         text = rest.strip()
         outside = self._containers[depth:]
         if not code.fence:
-            belongs = _indent(rest) >= (code.indent or 2) or (not code.indent and is_code(text))
-            if outside or (text and not belongs) or (not code.indent and _FENCE.match(text)):
+            belongs = indent_of(rest) >= (code.indent or 2) or (not code.indent and is_code(text))
+            if outside or (text and not belongs) or (not code.indent and FENCE.match(text)):
                 self._close_leaf()
                 return False
             if text:
@@ -148,26 +153,26 @@ class Scanner:
             self._code = code._replace(blank_lines=0 if text else code.blank_lines + 1)
             return True
         if any(each.nest is Nest.QUOTE for each in outside) or (
-            outside and code.begun and not code.flush_left and _ITEM.match(text)
+            outside and code.begun and not code.flush_left and ITEM.match(text)
         ):
             self._close_leaf()
             return False
         if outside and not code.begun and depth == 0:
             code = code._replace(flush_left=True)
-        if text.startswith(code.fence) and _indent(rest) <= max(3, code.indent):
+        if text.startswith(code.fence) and indent_of(rest) <= max(3, code.indent):
             if not text.strip(code.fence[0]):
                 if not code.inner_fences:
                     self._close_leaf()
                     return True
                 code = code._replace(inner_fences=code.inner_fences - 1)
-            elif code.language in ("markdown", "md") and _FENCE.match(text):
+            elif code.language in ("markdown", "md") and FENCE.match(text):
                 # Models do not lengthen a fence that holds other fences.
                 code = code._replace(inner_fences=code.inner_fences + 1)
-        self._add_code(code, line if code.flush_left else _dedent(rest, code.indent))
+        self._add_code(code, line if code.flush_left else dedent(rest, code.indent))
         return True
 
     def _add_code(self, code: _Code, line: str) -> None:
-        spans = (StyledText(line if code.fence else _dedent(line, code.indent)),)
+        spans = (StyledText(line if code.fence else dedent(line, code.indent)),)
         language = "" if code.begun else code.language
         self._emit(BlockKind.CODE, spans, opens=not code.begun, language=language)
         self._code = code if code.begun else code._replace(begun=True)
@@ -178,16 +183,16 @@ class Scanner:
             return False
         text = rest.strip()
         narrow = text.count("|") <= _MOST_COLUMNS + 1
-        if narrow and _DASHES.fullmatch(text) and self._inline.is_table(above, text):
+        if narrow and DASHES.fullmatch(text) and self._inline.is_table(above, text):
             self._prose, self._heading = self._prose[:-1], ""
             self._close_leaf()
             self._dashes = text
             self._emit(BlockKind.ROW, cells=self._inline.cells(above, text))
-        elif self._prose and _UNDERLINE.fullmatch(text):
+        elif self._prose and UNDERLINE.fullmatch(text):
             spans = self._inline.spans("\n".join(self._prose))
             self._prose = ()
             self._emit(BlockKind.HEADING, spans, level=1 if text[0] == "=" else 2)
-        elif self._prose and _indent(rest) > 1 and opens_block(above) and not _is_marked(text):
+        elif self._prose and indent_of(rest) > 1 and opens_block(above) and not is_marked(text):
             lines = list(takewhile(lambda line: is_code(line.strip()), reversed(self._prose)))
             self._prose = self._prose[: -len(lines)]
             self._close_leaf()
@@ -202,22 +207,22 @@ class Scanner:
             text = rest.lstrip(" \t")
             if note := self._inline.references.note_at(text):
                 self._close_to(depth)
-                self._containers += (_Container(Nest.ITEM, content_at=_indent(rest) + 4),)
+                self._containers += (_Container(Nest.ITEM, content_at=indent_of(rest) + 4),)
                 self._marker, rest = note
                 return rest, depth + 1
-            if quote := _QUOTE.match(rest):
+            if quote := QUOTE.match(rest):
                 self._close_to(depth)
                 self._containers += (_Container(Nest.QUOTE),)
                 rest = rest[quote.end() :]
-            elif (item := _ITEM.match(text)) and self._may_begin_item(item, depth):
-                rest = self._open_item(item, _indent(rest), depth)
+            elif (item := ITEM.match(text)) and self._may_begin_item(item, depth):
+                rest = self._open_item(item, indent_of(rest), depth)
             else:
                 break
             depth += 1
         return rest, depth
 
     def _may_begin_item(self, item: re.Match[str], depth: int) -> bool:
-        if _RULE.fullmatch(item.string.rstrip()):
+        if RULE.fullmatch(item.string.rstrip()):
             return False
         if not self._prose or depth < len(self._containers):
             return True
@@ -244,22 +249,22 @@ class Scanner:
         text = rest.strip()
         if not text:
             return
-        if fence := _FENCE.match(text):
+        if fence := FENCE.match(text):
             self._close_to(depth)
-            self._code = _Code(fence[1], _indent(rest), fence[2].lower()[:40])
-        elif _indent(rest) >= 4 and not self._prose and not _MATH_OPENING.match(text):
+            self._code = _Code(fence[1], indent_of(rest), fence[2].lower()[:40])
+        elif indent_of(rest) >= 4 and not self._prose and not MATH_OPENING.match(text):
             self._close_to(depth)
             self._add_code(_Code("", 4), rest)
-        elif _HEADING.match(text) and _indent(rest) < 4:
+        elif HEADING.match(text) and indent_of(rest) < 4:
             self._close_to(depth, keep_marker=True)
             self._heading = text
-        elif _RULE.fullmatch(text) and _indent(rest) < 4:
+        elif RULE.fullmatch(text) and indent_of(rest) < 4:
             self._close_to(depth)
             self._emit(BlockKind.RULE)
         elif self._dashes and "|" in text and depth == len(self._containers):
             self._emit(BlockKind.ROW, opens=False, cells=self._inline.cells(text, self._dashes))
         elif self._prose:  # it goes on even where its containers' prefixes are missing
-            indent = _indent(rest) if depth == len(self._containers) else 0
+            indent = indent_of(rest) if depth == len(self._containers) else 0
             self._add_prose(text, indent if indent > 1 else 0)  # it may be code with no fence
         else:
             self._close_to(depth, keep_marker=True)
@@ -271,8 +276,8 @@ class Scanner:
             self._close_leaf()
             self._joined = True
         self._prose += (" " * indent + text,)
-        if not self._math_closing and (opening := _MATH_OPENING.match(text)):
-            self._math_closing, text = _MATH_CLOSING[opening[0]], text[opening.end() :]
+        if not self._math_closing and (opening := MATH_OPENING.match(text)):
+            self._math_closing, text = MATH_CLOSING[opening[0]], text[opening.end() :]
         if self._math_closing in text:
             self._math_closing = ""
 
@@ -287,7 +292,7 @@ class Scanner:
             self._add_code(self._code, "")
         if self._prose:
             self._emit_prose("\n".join(self._prose))
-        if heading := _HEADING.match(self._heading):
+        if heading := HEADING.match(self._heading):
             title = self._heading[heading.end() :]
             if (bare := title.rstrip("#")).endswith(" ") or not bare:
                 title = bare.rstrip()
@@ -318,27 +323,10 @@ class Scanner:
 
 def _nearly_inside(item: _Container, line: str) -> bool:
     """Models indent by two under "1.", where CommonMark wants three."""
-    if item.typed is None or _indent(line) < item.sign_at + 2:
+    if item.typed is None or indent_of(line) < item.sign_at + 2:
         return False
-    inner = _ITEM.match(line.lstrip())
+    inner = ITEM.match(line.lstrip())
     return not (inner and inner["number"] and int(inner["number"]) == item.typed + 1)
-
-
-def _is_marked(text: str) -> bool:
-    return bool(_ITEM.match(text) or _FENCE.match(text))
-
-
-def _indent(line: str) -> int:
-    return len(line[: len(line) - len(line.lstrip(" \t"))].expandtabs(4))
-
-
-def _dedent(line: str, columns: int) -> str:
-    """Remove indentation, and keep the tabs beyond it: a Makefile needs them."""
-    column = position = 0
-    while column < columns and line[position : position + 1] in (" ", "\t"):
-        column += 1 if line[position] == " " else 4 - column % 4
-        position += 1
-    return " " * max(0, column - columns) + line[position:]
 
 
 def _trimmed(spans: list[StyledText]) -> tuple[StyledText, ...]:

@@ -13,6 +13,7 @@ class Spot(NamedTuple):
     offset: int = 0  # in characters of the spans, where a formula counts as its LaTeX
 
 
+Stretch = tuple[Spot, Spot]
 START, END = Spot(), Spot(sys.maxsize)
 
 

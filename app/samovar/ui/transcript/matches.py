@@ -21,7 +21,8 @@ if TYPE_CHECKING:
 # The texts of a row by number. Each call's arguments and result follow.
 REASONING, BODY = 0, 1
 
-_MARKUP = str.maketrans("", "", "*_~`\\[]$")
+_MARKUP = str.maketrans("", "", "*_~`\\[]$\x02\x03")
+_ADDRESS = re.compile(r"\]\([^()]{0,2000}\)")
 _ENTITY = re.compile(r"&#?\w+;")
 
 
@@ -70,6 +71,8 @@ def passage_of(row: "MessageRow", part: int, unfold: bool = False) -> Passage | 
 def may_hold(sources: Sequence[Source], phrases: Sequence[Phrase]) -> bool:
     """A quick look at the Markdown, which spares most messages from being parsed."""
     text = "\n".join(source.text for source in sources)
+    if "](" in text:  # a link's name can run on into the word after its address
+        text += "\n" + _ADDRESS.sub("", text)
     folded = fold(text).translate(_MARKUP)
     words = (term for phrase in phrases for term in phrase.terms.split() if term.isalpha())
     return all(word in folded for word in words) or _ENTITY.search(text) is not None

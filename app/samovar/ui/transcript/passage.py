@@ -8,10 +8,11 @@ from PySide6.QtWidgets import QWidget
 
 from samovar.ui.icons import icon
 from samovar.ui.markdown.blocks import BlockKind
+from samovar.ui.transcript.area import END_PADDING
 from samovar.ui.transcript.controls import Action, Caption, row_height
 from samovar.ui.transcript.document import Voice
 from samovar.ui.transcript.shared import TextTools
-from samovar.ui.transcript.text import END_PADDING, MessageText
+from samovar.ui.transcript.text import MessageText
 
 # Characters and lines shown at first. Each new width lays all of them out again.
 _QUESTION_FOLD = (1500, 20)

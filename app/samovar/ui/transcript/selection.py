@@ -11,14 +11,14 @@ from PySide6.QtWidgets import QApplication, QWidget
 
 from samovar.conversation.messages import Role
 from samovar.ui.markdown.blocks import Block, BlockKind, Mark, StyledText
-from samovar.ui.markdown.spots import END, START, Spot, between
+from samovar.ui.markdown.spots import END, START, Spot, Stretch, between
 from samovar.ui.transcript.column import Column
 from samovar.ui.transcript.document import blocks_of, voice_of
 from samovar.ui.transcript.positions import spot_at
 from samovar.ui.transcript.shared import TextTools
 from samovar.ui.transcript.shown import ShownBranch
 from samovar.ui.transcript.style import Wash
-from samovar.ui.transcript.text import MessageText, Stretch
+from samovar.ui.transcript.text import MessageText
 
 _SPEAKERS = {Role.USER: "You:", Role.ASSISTANT: "Assistant:"}
 _SCROLL_MS = 20
