@@ -77,6 +77,8 @@ def comment(author: str, text: str, about: str = "") -> str:
 
 def with_scripts(spans: list[tuple[str, str]]) -> str:
     """Each span is a mark and its text: ^ if it is raised, _ if lowered, or none."""
+    if len(spans) == 1 and not spans[0][0]:
+        return spans[0][1]
     sides = ["", *("" if mark else text for mark, text in spans), ""]
     return "".join(
         _script(mark, text, sides[n], sides[n + 2]) if mark else text

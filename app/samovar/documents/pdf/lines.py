@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import closing
 from dataclasses import dataclass, field
 from itertools import groupby, repeat
+from operator import attrgetter
 from typing import Any
 
 import pypdfium2 as pdfium
@@ -21,6 +22,7 @@ from samovar.documents.notation import (
     symbols,
     with_scripts,
 )
+from samovar.text import storable
 
 _LINE_END_HYPHEN = "\x02"  # PDFium's, in the place of both the hyphen and the line's end
 _CONTROLS = re.compile(r"[\0-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ufffe\uffff]")
@@ -50,24 +52,28 @@ class Line:
     @property
     def text(self) -> str:
         spans = [
-            (mark, "".join(run.gap + run.text for run in runs))
-            for mark, runs in groupby(self.runs, lambda run: run.mark)
+            (mark, "".join([run.gap + run.text for run in runs]))
+            for mark, runs in groupby(self.runs, attrgetter("mark"))
         ]
-        text = _CONTROLS.sub("", with_scripts(spans).replace(_LINE_END_HYPHEN, "-\n")).strip()
-        # PDFium gives UTF-16's halves one by one.
-        return text.encode("utf-16-le", "surrogatepass").decode("utf-16-le", "replace")
+        text = with_scripts(spans).replace(_LINE_END_HYPHEN, "-\n")
+        return storable(_CONTROLS.sub("", text).strip())  # PDFium gives UTF-16's halves one by one
 
 
-def _plain(function: Any, result: Any) -> Callable[[int, int], Any]:
-    """pypdfium2's own bindings make an object of each pointer, which is slow."""
+def _plain(function: Any, result: Any, outputs: int = 0) -> Callable[..., Any]:
+    """pypdfium2's own bindings make an object of each pointer and release the GIL, slowly."""
     address = ctypes.cast(function, ctypes.c_void_p).value
     assert address
-    return ctypes.CFUNCTYPE(result, ctypes.c_void_p, ctypes.c_int)(address)
+    pointer = ctypes.c_void_p
+    return ctypes.PYFUNCTYPE(result, pointer, ctypes.c_int, *[pointer] * outputs)(address)
 
 
 _code_at = _plain(raw.FPDFText_GetUnicode, ctypes.c_uint)
 _object_at = _plain(raw.FPDFText_GetTextObject, ctypes.c_void_p)
 _is_unmapped = _plain(raw.FPDFText_HasUnicodeMapError, ctypes.c_int)
+_font_size = _plain(raw.FPDFText_GetFontSize, ctypes.c_double)
+_get_origin = _plain(raw.FPDFText_GetCharOrigin, ctypes.c_int, 2)
+_get_box = _plain(raw.FPDFText_GetLooseCharBox, ctypes.c_int, 1)
+_get_matrix = _plain(raw.FPDFText_GetMatrix, ctypes.c_int, 1)
 
 
 def lines_of(page: pdfium.PdfPage) -> list[Line] | None:
@@ -124,18 +130,18 @@ def _is_garbled(text: str) -> bool:
 
 def _runs(source: pdfium.PdfTextPage, handle: int, text: str) -> Iterator[Run]:
     x, y, box, matrix = ctypes.c_double(), ctypes.c_double(), raw.FS_RECTF(), raw.FS_MATRIX()
-    page = source.raw
+    at_x, at_y, at_box, at_matrix = map(ctypes.addressof, (x, y, box, matrix))
     written = 0
     for start, end in _spans(handle, text):
         if not (words := text[start:end].strip()):
             continue
         start = text.index(words, start)
-        raw.FPDFText_GetCharOrigin(page, start, x, y)
-        raw.FPDFText_GetLooseCharBox(page, start + len(words) - 1, box)
-        raw.FPDFText_GetMatrix(page, start, matrix)
-        size = raw.FPDFText_GetFontSize(page, start) * math.hypot(matrix.c, matrix.d)
+        _get_origin(handle, start, at_x, at_y)
+        _get_box(handle, start + len(words) - 1, at_box)
+        _get_matrix(handle, start, at_matrix)
+        size = _font_size(handle, start) * math.hypot(matrix.c, matrix.d)
         gap, written = text[written:start], start + len(words)
-        if len(words) == 1 or PRIVATE_SYMBOL.search(words):
+        if (len(words) == 1 and words <= "\xff") or PRIVATE_SYMBOL.search(words):
             words = _signs(words, symbol_font(_font_name(source, start)))
         if abs(matrix.b) > abs(matrix.a) / 10 or matrix.a < 0:  # turned, so measure along it
             turn = complex(matrix.a, -matrix.b) / math.hypot(matrix.a, matrix.b)
