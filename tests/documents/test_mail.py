@@ -42,6 +42,7 @@ def test_the_richest_body_and_the_attachments(tmp_path):
         *("[Attached message]", "From: Zoë <zoe@example.org>\nSubject: Earlier", "Hello"),
         "[End of the attached message]",
     ]
+    assert mail_text(tmp_path, bytes(mail)[:-99]).endswith("[The message is cut short]")
 
 
 def test_headers_that_break_the_rules_and_flowed_text(tmp_path):

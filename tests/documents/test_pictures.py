@@ -128,6 +128,16 @@ def test_half_a_picture_is_refused(kind):
         cleaned(data[: len(data) * 2 // 3])
 
 
+@pytest.mark.parametrize("options", [{}, {"restart_marker_rows": 1}, {"optimize": True}])
+def test_half_a_jpeg_is_refused_though_it_has_an_end(options):
+    for seed in range(20):
+        noise = Image.frombytes("RGB", (40 + seed, 64), random.Random(seed).randbytes(64 * 64 * 3))
+        data = saved(noise, "JPEG", quality=5 * seed + 5, **options)
+        assert cleaned(data) == data
+    with pytest.raises(Refusal, match="damaged or incomplete"):
+        cleaned(data[: len(data) // 2] + data[-2:])
+
+
 @pytest.mark.parametrize("side", [11_000, 90_000])
 def test_too_many_pixels_are_refused_undecoded(side):
     small = saved(quarters(), "PNG")

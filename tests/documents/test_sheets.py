@@ -90,6 +90,13 @@ def test_the_parts_of_a_workbook(tmp_path):
     assert places_of(path) == [(0, "Parts", "## Parts"), (0, "Other", "## Other")]
 
 
+def test_only_some_of_a_cell_is_struck(tmp_path):
+    book = openpyxl.Workbook()
+    plain, struck = TextBlock(InlineFont(b=True), " 120 "), TextBlock(InlineFont(strike=True), "9")
+    book.active.cell(1, 1, CellRichText("100", plain, struck)).font = Font(strike=True)
+    assert text_of(saved(book, tmp_path / "a.xlsx")).endswith("| ~~100~~ 120 ~~9~~ |")
+
+
 def test_the_parts_of_an_old_workbook(tmp_path):
     book, struck = xlwt.Workbook(), xlwt.easyxf("font: struck_out on")
     hidden, sheet = book.add_sheet("Secret"), book.add_sheet("Parts")
@@ -123,3 +130,14 @@ def test_a_formula_gives_its_saved_result(tmp_path, result, shown):
     del parts[name]
     with pytest.raises(Refusal, match="is damaged"):
         text_of(write_zip(tmp_path / "b.xlsx", parts))
+
+
+def test_only_filled_cells_count_towards_the_limit(tmp_path, monkeypatch):
+    book = openpyxl.Workbook()
+    book.active.append([1, None, 2])
+    book.active["B1"].font = Font(bold=True)
+    monkeypatch.setattr("samovar.documents.limits.MOST_CELLS", 2)
+    assert text_of(saved(book, tmp_path / "a.xlsx")).endswith("| 1 | 2 |")
+    book.create_sheet().append([3])
+    with pytest.raises(Refusal, match="more filled cells than the limit of 2"):
+        text_of(saved(book, tmp_path / "a.xlsx"))

@@ -1,1 +1,1 @@
-"""A file's text, as a model is given it. `reading` is the way in; the rest runs in a child."""
+"""What a model is given for a file or a folder. `reading` is the way in; parsers run in a child."""

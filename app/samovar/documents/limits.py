@@ -8,6 +8,7 @@ LARGEST_TEXT_FILE = 16 << 20
 LARGEST_DOCUMENT = 100 << 20  # also what a packed file's markup may unpack to
 MOST_PAGES = 5_000
 MOST_TAGS = 5_000_000
+MOST_CELLS = 400_000  # anydoc needs 2 KB for each
 MOST_MEMORY = 1536 << 20
 LARGEST_PICTURE = 50 << 20
 MOST_PIXELS = 120_000_000
@@ -34,6 +35,11 @@ def check_length(characters: int) -> None:
 def check_tags(tags: int) -> None:
     if tags > MOST_TAGS:
         raise Refusal(f"has more markup than the limit of {MOST_TAGS:,} tags")
+
+
+def check_cells(cells: int) -> None:
+    if cells > MOST_CELLS:
+        raise Refusal(f"has more filled cells than the limit of {MOST_CELLS:,}. Save it as CSV")
 
 
 def check_size(size: int, limit: int) -> None:

@@ -27,6 +27,7 @@ _TURNS = {
 _JFIF = b"\xff\xd8\xff\xe0\0\x10JFIF\0\1\1\0\0\1\0\1\0\0"
 _BASELINE = b"\xc0\xc4\xda\xdb\xdd"  # the frame, its tables and its scans
 _SCAN, _END, _COMMENT = 0xDA, 0xD9, 0xFE
+_READ_AHEAD = 16  # bytes
 _MARKER = re.compile(rb"\xff[^\0\xd0-\xd7\xff]")
 _COLOURS = bytes(chain(*product(range(0, 256, 51), repeat=3)))
 _TOO_MANY = f"the limit is {MOST_PIXELS // 10**6} million"
@@ -39,10 +40,13 @@ def cleaned(data: bytes) -> bytes:
         with warnings.catch_warnings(action="ignore"):  # about metadata, which is dropped
             original = _opened(data, kind)
             picture = _as_shown(original)
-        bare = _without_metadata(data) if kind == "JPEG" and picture is original else None
+        if bare := _without_metadata(data) if kind == "JPEG" else None:
+            _check_whole(bare)
         # Markers that are gone now can have said how to read the colours.
-        if bare and Image.open(io.BytesIO(bare)).tobytes() == picture.tobytes():
-            return bare
+        if bare and picture is original:
+            again = Image.open(io.BytesIO(bare))
+            if again.tobytes() == picture.tobytes():
+                return bare
     except Image.DecompressionBombError as error:
         raise Refusal(f"has too many pixels: {_TOO_MANY}") from error
     except (OSError, SyntaxError, ValueError, EOFError, RuntimeError, struct.error) as error:
@@ -51,7 +55,7 @@ def cleaned(data: bytes) -> bytes:
 
 
 def encoded(picture: Image.Image, is_photo: bool) -> bytes:
-    picture, output = picture.convert("RGB"), io.BytesIO()
+    picture, output = _in_mode(picture, "RGB"), io.BytesIO()
     picture.info = {}
     if is_photo and picture.width * picture.height > _LARGEST_EXACT_PHOTO:
         picture.save(output, "JPEG", quality=92, subsampling="4:4:4")
@@ -85,7 +89,7 @@ def _as_shown(picture: Image.Image) -> Image.Image:
     is_grey = picture.mode in ("1", "L", "LA")
     alpha = None
     if picture.has_transparency_data:
-        picture = picture.convert("LA" if is_grey else "RGBA")
+        picture = _in_mode(picture, "LA" if is_grey else "RGBA")
     elif picture.mode not in ("L", "RGB", "CMYK"):
         picture = picture.convert("L" if is_grey else "RGB")
     if size != whole:
@@ -99,6 +103,10 @@ def _as_shown(picture: Image.Image) -> Image.Image:
     if alpha:
         picture = Image.composite(picture, Image.new(picture.mode, size, "white"), alpha)
     return picture if turn is None else picture.transpose(turn)
+
+
+def _in_mode(picture: Image.Image, mode: str) -> Image.Image:
+    return picture if picture.mode == mode else picture.convert(mode)  # which would copy it
 
 
 def _kept_size(width: int, height: int) -> tuple[int, int]:
@@ -135,6 +143,14 @@ def _in_srgb(picture: Image.Image, profile: bytes) -> Image.Image:
         if max(ImageChops.difference(sample, transform.apply(sample)).tobytes()) <= 2:
             return picture  # one of the many profiles of sRGB itself
     return transform.apply(picture)
+
+
+def _check_whole(baseline: bytes) -> None:
+    """At an end mark that comes too early, the decoder would fill the rest in with grey."""
+    if baseline.count(bytes([0xFF, _SCAN])) == 1:  # with more, it needs the mark
+        unended = Image.open(io.BytesIO(baseline[:-2] + bytes(_READ_AHEAD)))
+        unended.draft(None, (1, 1))
+        unended.load()
 
 
 def _without_metadata(jpeg: bytes) -> bytes | None:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from samovar.documents.content import Heading
+from samovar.documents.limits import Refusal
 from samovar.documents.notation import symbol_font, symbols
 from samovar.documents.office.converted import SCRIPT_MARKS, Converted
 
@@ -37,6 +38,8 @@ class _State(NamedTuple):
 
 
 def blocks(data: bytes) -> Iterator[str]:
+    if b"\0" in data[:8]:
+        raise Refusal("is Rich Text that was saved again as UTF-16. Save it as .docx or PDF")
     amended = "".join(_amended(data.decode("latin-1"))).encode("latin-1")
     for block in Converted(amended, "rtf").all_blocks():
         if isinstance(block, Heading):

@@ -19,7 +19,7 @@ _PICTURES = {
 _PACKED = re.compile(r"\.(?:do[ct][xm]|xl[st][xm]|p(?:pt|ps|ot)[xm]|o[dt][tspg]|epub)")
 _WEB_PAGES = (".html", ".htm", ".xhtml")
 _MAIL = (".eml", ".mbox", ".mbx", ".mht", ".mhtml")
-_MISLEADING = ("", ".xls", ".doc")  # reports are often web pages under Office's names
+_MISLEADING = (".xls", ".doc")  # reports are often web pages under Office's names
 _LIKE_A_PAGE = re.compile(r"\s*(?:<\?xml.*?>\s*)?<(?:!doctype html|html|head|meta|style|table|div)")
 _LIKE_MAIL = re.compile(r"from \S+ .*\d\d:\d\d.*\n[-\w]+:|(?:mime-version|return-path|received):")
 _HEADER = re.compile(r"\s*(?:from |[!-9;-~]+:)")
@@ -60,7 +60,7 @@ def kind_of(name: str, head: bytes) -> Kind:
         return Kind.BINARY
     if suffix in _WEB_PAGES or (suffix in _MISLEADING and _LIKE_A_PAGE.match(start)):
         return Kind.WEB_PAGE
-    looks = _HEADER if suffix in _MAIL else _LIKE_MAIL if suffix in _MISLEADING else None
+    looks = _HEADER if suffix in _MAIL else _LIKE_MAIL if suffix in ("", *_MISLEADING) else None
     return Kind.MAIL if looks and looks.match(start) else Kind.TEXT
 
 

@@ -10,7 +10,7 @@ from samovar.documents.limits import NO_TEXT, Refusal
 from samovar.documents.notation import bracketed, comment, private_symbols, symbol_font, symbols
 from samovar.documents.office import drawings
 from samovar.documents.office.converted import NEW_SLIDE, Converted, marked
-from samovar.documents.office.package import OFF, A, P, Package, R, child, local_name, named, packed
+from samovar.documents.office.package import OFF, A, P, Package, R, child, local_name, named
 
 
 def blocks(deck: Converted, hidden: list[bool]) -> Iterator[Block]:
@@ -42,7 +42,7 @@ def of_powerpoint(package: Package) -> Iterator[Block]:
         hidden.append(package.xml(part).get("show") in OFF)
     if not hidden:
         raise Refusal(NO_TEXT)
-    return blocks(Converted(packed(package.parsed()), "pptx"), hidden)
+    return blocks(Converted(package.repacked(), "pptx"), hidden)
 
 
 def _amend(package: Package, part: str) -> None:

@@ -1,10 +1,13 @@
 """E-mail: who wrote to whom, the text as a mail program shows it, and what was attached."""
 
 import email
+import email.errors
 import email.policy
 import re
 from collections.abc import Callable, Iterator
+from email.headerregistry import HeaderRegistry
 from email.message import EmailMessage
+from functools import lru_cache
 from typing import cast
 
 from samovar.documents import plain, web
@@ -19,6 +22,7 @@ _HEADERS = ("From", "To", "Cc", "Bcc", "Date", "Subject")
 _NEXT_MESSAGE = re.compile(rb"^From \S* .*\d\d:\d\d.*\r?\n(?=[!-9;-~]+:)", re.M)
 _ESCAPED_FROM = re.compile(rb"^>(>*From )", re.M)
 _ENCRYPTED = ("multipart/encrypted", "application/pkcs7-mime", "application/x-pkcs7-mime")
+_CUT_SHORT = (email.errors.CloseBoundaryNotFoundDefect, email.errors.StartBoundaryNotFoundDefect)
 _SIGNATURES = ("pgp-signature", "pkcs7-signature", "x-pkcs7-signature")
 
 
@@ -30,14 +34,21 @@ def blocks(data: bytes, text_of: TextOf) -> Iterator[Block]:
     sources = [data]
     if _NEXT_MESSAGE.match(data):
         sources = [_ESCAPED_FROM.sub(rb"\1", each) for each in _NEXT_MESSAGE.split(data)[1:]]
+    # Left to itself, the library parses a header again each time that it is asked about it.
+    policy = email.policy.default.clone(header_factory=lru_cache()(HeaderRegistry()))
     for source in sources:
-        message = email.message_from_bytes(source, policy=email.policy.default)
+        message = email.message_from_bytes(source, policy=policy)
         yield Position(heading=_headers(message).get("Subject", ""))
         yield from _message(message, text_of)
 
 
 def heading(headers: dict[str, str]) -> str:
     return "\n".join(f"{name}: {one_line(text)}" for name, text in headers.items() if text)
+
+
+def unfolded(header: str) -> str:
+    """On one line, and with its encoded words decoded."""
+    return str(HeaderRegistry()("Subject", re.sub(r"\r?\n", "", header)))
 
 
 def attachment(name: str, data: bytes, text_of: TextOf) -> Iterator[str]:
@@ -53,6 +64,8 @@ def attachment(name: str, data: bytes, text_of: TextOf) -> Iterator[str]:
 def _message(message: EmailMessage, text_of: TextOf) -> Iterator[str]:
     yield heading(_headers(message))
     yield from _content(message, text_of)
+    if any(isinstance(defect, _CUT_SHORT) for defect in message.defects):
+        yield "[The message is cut short]"
 
 
 def _headers(message: EmailMessage) -> dict[str, str]:
@@ -61,8 +74,7 @@ def _headers(message: EmailMessage) -> dict[str, str]:
     for name, raw in message.raw_items():
         if name.title() in found:
             text = raw if raw.isascii() else _decoded(raw.encode(errors="surrogateescape"), message)
-            unfolded = re.sub(r"\r?\n", "", text)
-            found[name.title()].append(str(email.policy.default.header_factory("X", unfolded)))
+            found[name.title()].append(unfolded(text))
     return {name: ", ".join(texts) for name, texts in found.items()}
 
 
@@ -82,8 +94,9 @@ def _content(part: EmailMessage, text_of: TextOf) -> Iterator[str]:
         texts = (list(filter(None, _content(each, text_of))) for each in reversed(bodies))
         yield from next(filter(None, texts), ())
     elif inner:
-        for each in inner[:1] if subtype == "related" else inner:  # the rest are its pictures
-            yield from _content(each, text_of)
+        for each in inner:
+            if subtype != "related" or each is inner[0] or not _is_ornament(each):
+                yield from _content(each, text_of)
     elif subtype not in _SIGNATURES:
         data = cast(bytes, part.get_payload(decode=True))
         if name or part.is_attachment() or kind not in ("text", "multipart"):
@@ -92,6 +105,11 @@ def _content(part: EmailMessage, text_of: TextOf) -> Iterator[str]:
             yield web.text_of(_decoded(data, part, web.declared_in(data)))
         else:
             yield _flowed(_decoded(data, part), part).strip("\n")
+
+
+def _is_ornament(part: EmailMessage) -> bool:
+    """Of the parts that go with a page: not a document that was dropped into it."""
+    return part.get_content_maintype() in ("image", "font") or not part.get_filename()
 
 
 def _decoded(data: bytes, part: EmailMessage, usual: str = "utf-8") -> str:

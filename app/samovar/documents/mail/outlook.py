@@ -14,7 +14,7 @@ _RECIPIENT_TYPE = 0x0C15
 
 def blocks(data: bytes, text_of: mail.TextOf) -> Iterator[Block]:
     message = oxmsg.Message.load(io.BytesIO(data))
-    headers = {"From": message.sender or ""}
+    headers = {"From": mail.unfolded(message.sender or "")}
     for kind, name in enumerate(("To", "Cc", "Bcc"), 1):
         headers[name] = ", ".join(
             f"{each.name} <{each.email_address}>".removesuffix(" <>")

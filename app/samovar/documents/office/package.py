@@ -62,9 +62,10 @@ class Package:
         check_tags(self._tags)
         return data
 
-    def parsed(self) -> dict[str, Element]:
-        """The parts that were asked for, with any changes that were made to them."""
-        return {part: root for part, root in self._parsed.items() if root is not NOTHING}
+    def repacked(self, **others: bytes) -> bytes:
+        """Only the parts that were asked for, as they are now. Their trees are let go."""
+        parsed, self._parsed = self._parsed, {}
+        return packed(others | {name: root for name, root in parsed.items() if root is not NOTHING})
 
     def related(self, part: str, kind: str) -> str:
         return next(self.all_related(part, kind), "")

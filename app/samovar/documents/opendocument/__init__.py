@@ -1,6 +1,7 @@
 """OpenDocument text, spreadsheets and presentations."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from xml.etree.ElementTree import Element, SubElement
 
 from samovar.documents import sheets, slides
@@ -8,7 +9,7 @@ from samovar.documents.content import Block
 from samovar.documents.limits import LOCKED, Refusal
 from samovar.documents.notation import bracketed, comment
 from samovar.documents.office.converted import NEW_SLIDE, Converted, marked
-from samovar.documents.office.package import Package, packed
+from samovar.documents.office.package import Package
 from samovar.documents.opendocument import lists, tables
 from samovar.documents.opendocument.names import DRAW, OFFICE, PRESENTATION, STYLE, TEXT
 from samovar.documents.opendocument.text import Amender, author_of, paragraph, words
@@ -19,25 +20,26 @@ _PRINTED = ("page-number", "date-time", "header", "footer")
 def blocks(package: Package) -> Iterable[Block]:
     if b":encryption-data" in package.data("META-INF/manifest.xml"):
         raise Refusal(LOCKED)
+    written = _amend(package)
+    return written(Converted(package.repacked(), "odt"))  # it goes by the body
+
+
+def _amend(package: Package) -> Callable[[Converted], Iterable[Block]]:
+    """Returns how this kind of document is written out."""
     content, styles = package.xml("content.xml"), package.xml("styles.xml")
     amender = Amender(package, styles, content)
     (body,) = content.findall(f"{OFFICE}body/*")
-
-    def converted() -> Converted:
-        return Converted(packed(package.parsed()), "odt")  # it goes by the body
-
     if body.tag == OFFICE + "spreadsheet":
-        found = tables.amend_sheets(body, amender)
-        return sheets.blocks(converted(), found)
+        return partial(sheets.blocks, sheets=tables.amend_sheets(body, amender))
+    lists.count(body, styles, content)
     if body.tag in (OFFICE + "presentation", OFFICE + "drawing"):
         body.tag = OFFICE + "presentation"
         hidden = [_amend_slide(page, amender) for page in body.findall(DRAW + "page")]
-        return slides.blocks(converted(), hidden)
-    lists.count(body, styles, content)
+        return partial(slides.blocks, hidden=hidden)
     amender.amend(body)
     headers, footers = (_margins(styles, kind, amender) for kind in ("header", "footer"))
     body[:] = [*headers, *map(_in_paragraph, body), *footers]
-    return converted().all_blocks()
+    return Converted.all_blocks
 
 
 def _amend_slide(page: Element, amender: Amender) -> bool:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from xml.etree.ElementTree import Element
 
+from samovar.documents.limits import check_cells
 from samovar.documents.notation import bracketed, comment
 from samovar.documents.office.converted import marked, unmarked
 from samovar.documents.office.package import number
@@ -16,11 +17,12 @@ _LAST_COLUMN = 16_384
 
 
 def amend_sheets(body: Element, amender: Amender) -> list[Sheet]:
-    sheets, shown = [], []
+    sheets, shown, cells = [], [], 0
     for index, table in enumerate(body.findall(TABLE + "table")):
         is_hidden = amender.property(table.get(TABLE + "style-name"), TABLE + "display") == "false"
         sheets.append(Sheet(table.get(TABLE + "name", ""), is_hidden))
         if not is_hidden:
+            check_cells(cells := cells + sum(map(_is_filled, table.iter(TABLE + "table-cell"))))
             table.set(TABLE + "name", str(index))
             _amend(table, sheets[-1], amender)
             shown.append(table)
@@ -54,6 +56,8 @@ def _amend(table: Element, sheet: Sheet, amender: Amender) -> None:
             amender.amend(cell)
             if amender.property(cell.get(TABLE + "style-name"), _STRUCK) not in (None, "none"):
                 cell[:] = [paragraph(marked(f"~~{text}~~"))] if (text := words(cell)) else []
+            if cell.find(TEXT + "p") is not None:  # the rest would only take memory
+                cell.attrib = {name: each for name, each in cell.items() if "}number-" in name}
             if _is_hidden(row):
                 cells[-1] = _empty(cell, len(columns))
             elif hidden and not hidden.isdisjoint(columns := columns[:_LAST_COLUMN]):

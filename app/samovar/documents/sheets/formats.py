@@ -26,31 +26,32 @@ _BARE_TEXT = re.compile(rf"{_SYNTAX}|General|E[-+]|([^ -@])", re.I)
 _SECTION = re.compile(rf"(?:^|;)((?:{_SYNTAX}|[^;])*)")
 
 
-def amend(styles: Element) -> dict[str, str]:
-    """Gives each cell style a format of its own. Returns those that are for dates, by style."""
+def amend(styles: Element) -> tuple[dict[str, str], set[str]]:
+    """Gives each cell style its own format. Returns the dates' by style, and the struck styles."""
     if styles is NOTHING:
-        return {}
+        return {}, set()
     codes = dict(_BUILT_IN)
     for given in child(styles, "numFmts", S):
         codes[number(given.get("numFmtId"))] = given.get("formatCode", "")
-    struck = {
-        str(index)
-        for index, font in enumerate(child(styles, "fonts", S))
-        if any(line.get("val") not in OFF for line in font.findall(S + "strike"))
-    }
-    spelled, for_dates = Element(S + "numFmts"), {}
+    fonts = {str(n) for n, font in enumerate(child(styles, "fonts", S)) if is_struck(font)}
+    spelled, for_dates, struck = Element(S + "numFmts"), {}, set()
     for index, style in enumerate(cell_styles := child(styles, "cellXfs", S)):
         code = codes.get(number(style.get("numFmtId"))) or "General"
-        is_struck = style.get("fontId") in struck
+        if has_line := style.get("fontId") in fonts:
+            struck.add(str(index))
         if dates.is_date(code):
-            for_dates[str(index)] = _struck(code) if is_struck else code
+            for_dates[str(index)] = _struck(code) if has_line else code
             code = "General"
         code = _BARE_TEXT.sub(lambda found: f'"{found[1]}"' if found[1] else found[0], code)
         style.set("numFmtId", str(index))
-        code = _struck(code) if is_struck else code
+        code = _struck(code) if has_line else code
         SubElement(spelled, S + "numFmt", numFmtId=str(index), formatCode=code)
     styles[:] = [spelled, cell_styles]
-    return for_dates
+    return for_dates, struck
+
+
+def is_struck(font: Element) -> bool:
+    return any(line.get("val") not in OFF for line in font.findall(S + "strike"))
 
 
 def _struck(code: str) -> str:

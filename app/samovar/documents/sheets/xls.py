@@ -8,7 +8,7 @@ from xml.etree.ElementTree import Element, SubElement
 import xlrd
 from xlrd.sheet import Sheet
 
-from samovar.documents.limits import LOCKED, Refusal, check_length
+from samovar.documents.limits import LOCKED, Refusal, check_cells, check_length
 from samovar.documents.office.package import R, S, packed
 from samovar.documents.sheets import cell_name
 
@@ -26,6 +26,8 @@ def as_xlsx(data: bytes) -> bytes:
         if "encrypted" in str(error):
             raise Refusal(LOCKED) from error
         raise
+    rows = (sheet.row_values(y) for sheet in book.sheets() for y in range(sheet.nrows))
+    check_cells(sum(len(row) - row.count("") for row in rows))
     root = Element(S + "workbook")
     _add(root, "workbookPr", date1904=book.datemode)
     entries = _add(root, "sheets")
@@ -88,10 +90,12 @@ def _worksheet(book: xlrd.Book, sheet: Sheet) -> Element:
 
 def _add_runs(string: Element, text: str, book: xlrd.Book, runs: list[tuple[int, int]]) -> None:
     """Each run is where it starts, and its font."""
-    for (start, font), (end, _) in pairwise([(0, 0), *runs, (len(text), 0)]):
+    for (start, index), (end, _) in pairwise([(0, -1), *runs, (len(text), -1)]):
         run = _add(string, "r")
-        if font < len(book.font_list) and (script := _SCRIPTS.get(book.font_list[font].escapement)):
-            _add(_add(run, "rPr"), "vertAlign", val=script)
+        if 0 <= index < len(book.font_list):
+            font, properties = book.font_list[index], _add(run, "rPr")
+            _add(properties, "vertAlign", val=_SCRIPTS.get(font.escapement, "baseline"))
+            _add(properties, "strike", val=font.struck_out)
         _add(run, "t", text[start:end])
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from xml.etree.ElementTree import Element
 
 from samovar.documents import sheets
+from samovar.documents.limits import check_cells
 from samovar.documents.notation import bracketed, comment
 from samovar.documents.office import dates, drawings
 from samovar.documents.office.converted import Converted, marked
@@ -16,7 +17,6 @@ from samovar.documents.office.package import (
     child,
     named,
     number,
-    packed,
 )
 from samovar.documents.sheets import formats
 
@@ -28,7 +28,7 @@ _LAST_COLUMN = 16_384
 def blocks(package: Package) -> Iterator[str]:
     book = _Book(package)
     found = [book.amend(n, entry) for n, entry in enumerate(named(book.root, "sheet"))]
-    return sheets.blocks(Converted(packed({**book.boxes, **package.parsed()}), "xlsx"), found)
+    return sheets.blocks(Converted(package.repacked(**book.boxes), "xlsx"), found)
 
 
 class _Book:
@@ -36,9 +36,12 @@ class _Book:
         self._package = package
         self.root = package.xml(package.main)
         self.boxes: dict[str, bytes] = {}  # the parts that hold check boxes
+        self._cells = 0
         self._from_1904 = _is_set(child(self.root, "workbookPr", S), "date1904")
-        self._date_codes = formats.amend(package.xml(package.related(package.main, "styles")))
-        for string in package.xml(package.related(package.main, "sharedStrings")):
+        styles = package.xml(package.related(package.main, "styles"))
+        self._date_codes, self._struck = formats.amend(styles)
+        self._strings = package.xml(package.related(package.main, "sharedStrings"))
+        for string in self._strings:
             _amend_string(string)
 
     def amend(self, index: int, entry: Element) -> sheets.Sheet:
@@ -50,6 +53,8 @@ class _Book:
         if (root := self._package.xml(part)) is NOTHING:
             raise ValueError("A sheet is missing.")
         root.tag = S + "worksheet"  # one that is only a chart would count as damaged
+        self._cells += sum(map(bool, map(len, root.iter(_CELL))))
+        check_cells(self._cells)
         self._amend_formulas(root)
         self._amend_cells(root)
         sheet.hidden_rows, sheet.hidden_columns = _hidden(root)
@@ -69,11 +74,18 @@ class _Book:
                 cell.findtext(_VALUE) or cell.get("t") in ("str", "inlineStr")
             ):
                 _set_text(cell, sheets.uncalculated(cell.findtext(_FORMULA, "")))
+            cell[:] = [each for each in cell if each.tag != _FORMULA]
 
     def _amend_cells(self, root: Element) -> None:
+        for row in root.iter(S + "row"):  # whole sheets can be formatted, and empty
+            if all("r" in cell.attrib for cell in row):
+                row[:] = filter(len, row)
         for cell in root.iter(_CELL):
             if (kind := cell.get("t", "n")) == "inlineStr":
                 _amend_string(child(cell, "is", S))
+            if kind in ("s", "inlineStr") and cell.get("s") in self._struck:
+                index = number(cell.findtext(_VALUE))
+                _strike_runs(cell, self._strings[index] if kind == "s" else child(cell, "is", S))
             elif kind == "n" and (code := self._date_codes.get(cell.get("s", "0"))):
                 days = cell.findtext(_VALUE, "").strip()
                 if text := days and dates.shown(float(days), code, self._from_1904):
@@ -104,6 +116,15 @@ def _amend_string(string: Element) -> None:
         if (text := run.find(S + "t")) is not None and text.text:
             script = _SCRIPTS.get(child(child(run, "rPr", S), "vertAlign", S).get("val", ""), "")
             text.text = marked(text.text.replace("_x000D_", ""), script)
+            if formats.is_struck(child(run, "rPr", S)):
+                text.text = f"~~{text.text}~~"
+
+
+def _strike_runs(cell: Element, string: Element) -> None:
+    """In a struck cell, a run with a font of its own is not struck unless that says so."""
+    if runs := string.findall(S + "r"):
+        texts = ((run.findtext(S + "t", ""), run.find(S + "rPr") is None) for run in runs)
+        _set_text(cell, "".join(f"~~{text}~~" if text and bare else text for text, bare in texts))
 
 
 def _set_text(cell: Element, text: str) -> None:
