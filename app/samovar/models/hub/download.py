@@ -20,17 +20,16 @@ from samovar.models.disk import explain_disk_errors, require_space
 from samovar.models.gguf.header import read_header
 from samovar.models.hub.client import Hub, RateLimited, RemoteFile, Unreachable
 from samovar.models.hub.offers import Offer
+from samovar.models.hub.pairing import is_only_for_sound, pair
 from samovar.models.library.local_model import examine
-from samovar.models.library.projectors import find_projector, projector_problem, saved_projector
+from samovar.models.library.projectors import projector_problem
 from samovar.models.progress import IsCancelled, Meter, OnProgress, TransferStage
-from samovar.models.settings.values import save_values, saved_values
 from samovar.paths import Home
 
 _NOTE = "offer.json"
 _RETRY_WAITS = (0, 1, 3)  # seconds
 _BUSY_WAITS = (2, 10, 30, 60, 120, 120)  # where the hub does not say; it counts by five minutes
 _LONGEST_WAIT = 900
-_KEYS_BYTES = 1 << 16
 
 _T = TypeVar("_T")
 
@@ -59,7 +58,7 @@ def download(
             _fetch(hub, lacking, work / "files", progress, cancelled)
             _install(home, lacking, work, progress, cancelled)
         shutil.rmtree(work, ignore_errors=True)
-        _pair(home, offer)
+        pair(home, offer, destination(home, offer))
     return destination(home, offer)
 
 
@@ -68,23 +67,13 @@ def _lacking(home: Home, hub: Hub, offer: Offer) -> Offer:
     if file := offer.projector:
         is_here = _size(home.models / offer.repo / file.path) == file.size
         is_begun = _size(_work(home, offer) / "files" / file.path)
-        if is_here or (not is_begun and _is_only_for_sound(hub, offer, file)):
+        if is_here or (not is_begun and is_only_for_sound(hub, offer, file)):
             offer = replace(offer, projector=None)
     if is_installed(home, offer):
         return replace(offer, files=(), converts=False, for_model=str(destination(home, offer)))
     if offer.for_model:
         raise ModelError(f"{offer.name}, which this projector is for, is no longer there.")
     return offer
-
-
-def _is_only_for_sound(hub: Hub, offer: Offer, file: RemoteFile) -> bool:
-    """Such a projector is named like any other, and can have gigabytes. Its first keys tell."""
-    start = b""
-    with suppress(ModelError), closing(hub.read(offer.repo, offer.commit, file.path)) as chunks:
-        for chunk in chunks:
-            if len(start := start + chunk) >= _KEYS_BYTES:
-                break
-    return b"clip.has_audio_encoder" in start and b"clip.has_vision_encoder" not in start
 
 
 def _take_up(work: Path, offer: Offer) -> None:
@@ -96,22 +85,6 @@ def _take_up(work: Path, offer: Offer) -> None:
     for file in set(earlier.downloads if earlier else ()) - set(offer.downloads):
         (work / "files" / file.path).unlink(missing_ok=True)
     write_json(work / _NOTE, offer)
-
-
-def _pair(home: Home, offer: Offer) -> None:
-    """A projector that would not be found beside its model is named in the model's settings."""
-    if not offer.projector:
-        return
-    model = examine(home, destination(home, offer))
-    path = home.models / offer.repo / offer.projector.path
-    if projector_problem(read_header(home, path), model):
-        if offer.for_model:
-            raise ModelError(f"{offer.repo} has no projector with which {model.name} could see.")
-    elif not saved_projector(home, model):
-        values = saved_values(home, model)
-        if offer.for_model or "projector" not in values:
-            found = find_projector(home, model)
-            save_values(home, model, values | {"projector": "" if found else str(path)})
 
 
 def patiently(ask: Callable[[], _T], progress: OnProgress, cancelled: IsCancelled) -> _T:
