@@ -247,6 +247,14 @@ def test_a_model_that_cannot_see_is_told_of_the_picture(tmp_path):
     assert loaded.live.tokens.count(loaded.model.tokenize("<|im_end|>")[0]) == 4
 
 
+def test_a_picture_in_an_imported_reply_is_only_named(tmp_path):
+    talk = seeing(tmp_path, "llama").chat()
+    talk.add("Draw")
+    talk.messages.append(Message(Role.ASSISTANT, (picture(), Text("Here"))))
+    talk.check("Thanks")
+    assert not talk.engine.loaded.vision.is_loaded
+
+
 def test_a_broken_picture_or_projector_is_named(tmp_path):
     talk = seeing(tmp_path, "llama").chat()
     with pytest.raises(RequestError, match=r"cut\.png"):

@@ -267,7 +267,7 @@ def test_the_cut_is_shown(transcript):
     forgotten = [bool(transcript.text(i).accessibleDescription()) for i in range(6)]
     assert forgotten == [True, True, False, False, False, False]
     assert labels(view.rows[4]) == [
-        "The model no longer sees the messages above, except those with documents"
+        "The model no longer sees the messages above, except those with files"
     ]
     dimmed = transcript.text(1).grab().toImage()
     view.set_cut(Cut())

@@ -155,7 +155,8 @@ def _moved(cut: Cut, position: int, by: int) -> Cut:
         max(position, each + by) if each > position else each
         for each in (cut.first, cut.first_document)
     )
-    return replace(cut, first=first, first_document=first_document)
+    # A summary would keep what a deleted exchange said. The next turn writes another.
+    return Cut(first, first_document, cut.summary if cut.first <= position else "")
 
 
 def _leaf_below(db: Connection, chat_id: str, parent_id: int | None) -> int | None:

@@ -29,7 +29,7 @@ class Record(TypedDict):
     created: float
     finish: str
     parts: list[parts.StoredPart]
-    cut: NotRequired[dict[str, int]]
+    cut: NotRequired[dict[str, Any]]
     stats: NotRequired[dict[str, Any]]
     sampled: NotRequired[list[str]]  # the vocabulary's hash, and the tokens in base 64
 
@@ -63,7 +63,7 @@ def message_from(
         Role(record["role"]),
         parts.take_apart(record["parts"], get),
         SampledTokens(sampled[0], b64decode(sampled[1])) if sampled else None,
-        Cut(cut["first"], cut["first_document"]) if (cut := record.get("cut")) else _NO_CUT,
+        _cut_from(cut) if (cut := record.get("cut")) else _NO_CUT,
         id=record["id"],
         parent_id=record["parent"],
         created=record["created"],
@@ -71,6 +71,10 @@ def message_from(
         stats=ReplyStats(**stats) if stats else None,
         versions=versions,
     )
+
+
+def _cut_from(stored: dict[str, Any]) -> Cut:
+    return Cut(stored["first"], stored["first_document"], stored.get("summary", ""))
 
 
 def encode_setup(setup: ChatSetup) -> bytes:

@@ -191,6 +191,10 @@ class _Printer:
                 self._show_status(f"Checking the model's file, this once: {100 * done // total}%")
             case Progress(Stage.READING, done, total):
                 self._show_status(f"Reading: {done:,} of {total:,} tokens")
+            case Progress(Stage.LOOKING, done, total):
+                self._show_status(f"Looking at pictures: {100 * done // total}%")
+            case Progress(Stage.SUMMARIZING):
+                self._show_status("Summarizing what leaves the context")
             case ReadingAll():
                 self._show_status(str(event))
             case ReplyGrew(text, reasoning):

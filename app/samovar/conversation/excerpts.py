@@ -87,7 +87,7 @@ def names_in(excerpts: Excerpts) -> str:
 
 
 def listed(names: Sequence[str]) -> str:
-    return " and ".join(map(one_line, names)) if len(names) < 3 else counted(len(names), "document")
+    return " and ".join(map(one_line, names)) if len(names) < 3 else counted(len(names), "file")
 
 
 def how_much(excerpts: Excerpts) -> str:

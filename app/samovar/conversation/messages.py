@@ -30,6 +30,7 @@ class Cut:
 
     first: int = 0  # messages before this one have left...
     first_document: int = 0  # ...except turns with attachments, from this one on
+    summary: str = ""  # of them, which the model is given in their place
 
 
 @dataclass(frozen=True)

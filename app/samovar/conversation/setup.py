@@ -54,6 +54,7 @@ class ReplyStyle:
     thinking: bool | None = None  # None follows the model's template
     sampling: Sampling = Sampling()
     effort: str = ""  # of reasoning, in the template's own word; empty is its default
+    carries_summary: bool = False  # of the turns that leave the context
 
 
 @dataclass(frozen=True)

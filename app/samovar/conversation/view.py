@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 
 from samovar.conversation.excerpts import as_given, excerpted, listed
-from samovar.conversation.messages import Cut, Message, Role
+from samovar.conversation.messages import Cut, Message, Role, question
+from samovar.conversation.parts import Attachment, Document, Image
 from samovar.text import counted
 
 
@@ -27,6 +28,19 @@ def in_view(branch: Sequence[Message], cut: Cut) -> list[bool]:
             kept = bool(message.attachments) and position >= cut.first_document
         seen.append(kept or position >= cut.first)
     return seen
+
+
+def recalling(summary: str) -> list[Message]:
+    """What stands in place of the messages that have left."""
+    text = f"<summary of our earlier conversation>\n{summary}\n</summary>"
+    return [question(text)] if summary else []
+
+
+def needs_sight(attachments: Sequence[Attachment]) -> Image | None:
+    """The first picture, but for pages of a document that has said which it leaves out."""
+    pages = tuple(f"{each.name}, page " for each in attachments if isinstance(each, Document))
+    pictures = (each for each in attachments if isinstance(each, Image))
+    return next((each for each in pictures if not each.name.startswith(pages)), None)
 
 
 def departures(branch: Sequence[Message], before: Cut, after: Cut) -> str:

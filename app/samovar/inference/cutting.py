@@ -13,6 +13,7 @@ from typing import NamedTuple
 from samovar.conversation.messages import Cut
 
 LONG_REPLY = 2048  # tokens
+LONG_SUMMARY = 384
 
 
 class PastTurn(NamedTuple):
@@ -36,6 +37,10 @@ class Limit:
     @property
     def longest_prompt(self) -> int:
         return self.tokens - min(self.tokens // 8, 256)
+
+    @property
+    def summary(self) -> int:
+        return min(self.tokens // 8, LONG_SUMMARY)
 
     def allowance(self, taken: int) -> int:
         """What old turns may add to `taken` tokens. A quarter of the rest is for the reply."""

@@ -12,6 +12,7 @@ class Stage(Enum):
     LOADING = auto()  # the model, in thousandths
     CHECKING = auto()  # a model's file, the first time that it is seen; in thousandths
     READING = auto()  # a prompt, in tokens
+    SUMMARIZING = auto()  # turns that leave the context, in tokens of at most so many
     LOOKING = auto()  # the same, until its last picture has been read
 
 

@@ -7,7 +7,7 @@ from itertools import compress, pairwise
 
 from samovar.conversation.messages import Cut, Message
 from samovar.conversation.setup import ReplySetup
-from samovar.conversation.view import cut_of, in_view
+from samovar.conversation.view import cut_of, in_view, recalling
 from samovar.errors import TooLongError
 from samovar.inference.cutting import Cutter, Limit, PastTurn
 from samovar.inference.pages import texts_of
@@ -16,6 +16,10 @@ from samovar.inference.prompts import PLACEHOLDER, Prompt, Prompter
 # For each token of the context. Few texts have more than the first, so longer ones are counted in
 # pieces beforehand. Past the second, tokenizing one whole would take more memory than it is worth.
 USUAL_CHARACTERS, MOST_CHARACTERS = 8, 32
+_AROUND_A_SUMMARY = 32  # tokens
+
+# From a history, the cut in force and the next one.
+Summarize = Callable[[Sequence[Message], Cut, Cut, Limit], str]
 
 
 class Fitter:
@@ -24,6 +28,7 @@ class Fitter:
     def __init__(self, prompter: Prompter, setup: ReplySetup, history: tuple[Message, ...]) -> None:
         self.setup = setup
         self.history = history
+        self.summarize: Summarize | None = None  # for as long as a job runs
         self._prompter = prompter
         self._bare = replace(setup, system="", tools=())
         self._characters = _length(setup, history)
@@ -99,15 +104,27 @@ class Fitter:
         if (alone := len(prompt(self._no_history).tokens)) > limit.longest_prompt:
             raise _too_long(alone, limit)
         size, system = partial(self._size, limit), len(self.system)
-        cutter = Cutter(self._turns, size, len(self.history), system, alone - system, limit)
+        kept = system + (limit.summary + _AROUND_A_SUMMARY) * self.setup.carries_summary
+        cutter = Cutter(self._turns, size, len(self.history), kept, alone - system, limit)
         # Under some templates, turns together are a little longer than apart.
         while (excess := len(prompt(cut := cutter.choose(held)).tokens) - limit.longest_prompt) > 0:
             cutter = replace(cutter, new=cutter.new + excess)
+        summed_up = replace(cut, summary=self._summary(held, cut, limit))
+        cut = summed_up if len(prompt(summed_up).tokens) <= limit.longest_prompt else cut
         return cut, prompt(cut)
+
+    def _summary(self, held: Cut, cut: Cut, limit: Limit) -> str:
+        if not (cut.first and self.setup.carries_summary):
+            return ""
+        if held.summary and cut.first == held.first:
+            return held.summary
+        # A summary tells of no message after its cut, or deleting that one would leave a trace.
+        start = held if held.summary and cut.first > held.first else Cut()
+        return self.summarize(self.history, start, cut, limit) if self.summarize else ""
 
     def _render(self, cut: Cut, new: Sequence[Message]) -> Prompt:
         seen = compress(self.history, in_view(self.history, cut))
-        return self._prompter.prompt(self.setup, [*seen, *new])
+        return self._prompter.prompt(self.setup, [*recalling(cut.summary), *seen, *new])
 
     def _size(self, limit: Limit, turn: PastTurn) -> int:
         if turn not in self._sizes:

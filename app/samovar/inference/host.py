@@ -31,15 +31,17 @@ from samovar.inference.protocol import (
     WeighJob,
 )
 from samovar.inference.replying import measure
+from samovar.inference.summaries import Summarizer
 from samovar.models.spec import ModelSpec
 
+_ConversationJob = ReplyJob | ReadAllJob | WeighJob | PrepareJob | TitleJob | MeasureJob
 
-def _owner_and_pictures(job: Job) -> tuple[str | None, list[Image]]:
-    if isinstance(job, CountJob):
-        return None, []
+
+def _pictures_of(job: _ConversationJob) -> list[Image]:
     unsent = [job.unsent] if isinstance(job, PrepareJob) and job.unsent else []
-    messages = [*job.conversation.messages, *unsent]
-    return job.conversation.owner, [picture for each in messages for picture in each.all(Image)]
+    return [
+        picture for each in (*job.conversation.messages, *unsent) for picture in each.all(Image)
+    ]
 
 
 class Host:
@@ -53,25 +55,12 @@ class Host:
     def run(self, job: Job, control: Control) -> Outcome:
         try:
             loaded = self._load(job.model, control)
-            desk = partial(Desk, loaded, self._documents, control)
-            value: object = None
+            if isinstance(job, CountJob):
+                return Finished(loaded.prompter.count(job.text), control.cancelled)
             if loaded.vision:
-                loaded.vision.begin(control, *_owner_and_pictures(job))
-            match job:
-                case ReplyJob():
-                    value = desk(job.conversation, job.approach).reply(job)
-                case ReadAllJob():
-                    value = desk(job.conversation, Approach.ALL).read_all()
-                case WeighJob():
-                    value = desk(job.conversation, unsent=question("", job.documents)).weigh()
-                case PrepareJob():
-                    desk(job.conversation, unsent=job.unsent).prepare(job)
-                case TitleJob():
-                    value = make_title(loaded, desk(job.conversation).given, control)
-                case CountJob():
-                    value = loaded.prompter.count(job.text)
-                case MeasureJob():
-                    value = measure(loaded, job.conversation)
+                loaded.vision.begin(control, job.conversation.owner, _pictures_of(job))
+            with loaded.summarizing_with(Summarizer(loaded, job.conversation, control)):
+                value = self._do(job, loaded, control)
             if loaded.vision:
                 loaded.vision.end(may_unload=isinstance(job, ReplyJob))
         except _engine.GrammarError as error:
@@ -85,6 +74,23 @@ class Host:
             cause = "out of memory" if isinstance(error, MemoryError) else str(error)
             return EngineFailed(SamovarError(f"The engine failed: {cause}."), cause)
         return Finished(value, control.cancelled)
+
+    def _do(self, job: _ConversationJob, loaded: LoadedModel, control: Control) -> object:
+        desk = partial(Desk, loaded, self._documents, control, job.conversation)
+        match job:
+            case ReplyJob():
+                return desk(job.approach).reply(job)
+            case ReadAllJob():
+                return desk(Approach.ALL).read_all()
+            case WeighJob():
+                return desk(unsent=question("", job.documents)).weigh()
+            case PrepareJob():
+                desk(unsent=job.unsent).prepare(job)
+                return None
+            case TitleJob():
+                return make_title(loaded, desk().given, control)
+            case MeasureJob():
+                return measure(loaded, job.conversation)
 
     def _load(self, spec: ModelSpec, control: Control) -> LoadedModel:
         retrying = self._heeded and not self.failures

@@ -1,5 +1,7 @@
 """A model in memory, with all that belongs to it."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,7 +14,7 @@ from samovar.errors import ModelError
 from samovar.files import stamp_of
 from samovar.inference.control import Control
 from samovar.inference.cutting import Limit
-from samovar.inference.fitting import Fitter
+from samovar.inference.fitting import Fitter, Summarize
 from samovar.inference.memory import memory_limit
 from samovar.inference.placing import DevicePlan
 from samovar.inference.prompts import Prompter
@@ -71,6 +73,8 @@ class LoadedModel:
             self.vision = Vision(self.model, spec, self.archive.store, self.prompter.vocabulary)
             self.prompter.see = self.vision.tokens
         self._fitters: list[Fitter] = []
+        self.summaries: dict[str, list[int]] = {}  # their tokens, by the name of their prompt
+        self._summarize: Summarize | None = None
         self.device, self.device_details = plan.label(self.model), plan.details(self.model)
 
         self.draft: DraftGuesser | None = None
@@ -97,7 +101,19 @@ class LoadedModel:
         same = (each for each in self._fitters if (each.setup, each.history) == (setup, history))
         fitter = next(same, None) or Fitter(self.prompter, setup, history)
         self._fitters = [fitter, *(each for each in self._fitters[:3] if each is not fitter)]
+        fitter.summarize = self._summarize
         return fitter
+
+    @contextmanager
+    def summarizing_with(self, summarize: Summarize | None) -> Iterator[None]:
+        """No reference outlasts it, since one would keep this model in memory."""
+        self._summarize = summarize
+        try:
+            yield
+        finally:
+            self._summarize = None
+            for fitter in self._fitters:
+                fitter.summarize = None
 
     def reader(self, fitter: Fitter, conversation: Conversation, control: Control) -> PromptReader:
         return PromptReader(self.archive, fitter.system, conversation, control, self.vision)

@@ -6,8 +6,9 @@ from dataclasses import replace
 from enum import IntEnum
 
 from samovar.conversation.messages import question
-from samovar.conversation.parts import Attachment, Document, Image
+from samovar.conversation.parts import Attachment, Document
 from samovar.conversation.tools import ServedTool
+from samovar.conversation.view import needs_sight
 from samovar.errors import ModelError, RequestError
 from samovar.inference.events import Notice
 from samovar.inference.protocol import (
@@ -86,14 +87,8 @@ def model_of(stores: Stores, chat: ChatRef, settings: tuple[str, ...] = ()) -> M
 
 
 def require_sight(model: ModelSpec, attachments: Sequence[Attachment]) -> None:
-    """For a new question. A model that cannot see is told of other pictures, and goes on.
-
-    So it does where a document has said which of its pages are pictures.
-    """
-    documents = tuple(f"{each.name}, page " for each in attachments if isinstance(each, Document))
-    pictures = (each for each in attachments if isinstance(each, Image))
-    unseen = next((each for each in pictures if not each.name.startswith(documents)), None)
-    if unseen and not model.projector:
+    """For a new question. A model that cannot see is told of earlier pictures, and goes on."""
+    if not model.projector and (unseen := needs_sight(attachments)):
         raise RequestError(
             f"{model.name} cannot see pictures, such as {one_line(unseen.name)}."
             " Choose a model that can."
@@ -131,9 +126,10 @@ def _as_stored(attachment: Attachment) -> Attachment:
 class PrepareTask(Task):
     priority = Priority.PREPARE
 
-    def __init__(self, stores: Stores, emit: Emit, request: Prepare) -> None:
+    def __init__(self, stores: Stores, emit: Emit, request: Prepare, request_id: int) -> None:
         super().__init__(stores, emit, request.chat, model_of(stores, request.chat))
         self._request, self.attachments = request, request.attachments
+        self.request_id = request_id
 
     def job(self) -> Job:
         text, attachments = storable(self._request.draft), self._request.attachments

@@ -166,7 +166,7 @@ class Worker:
                 case CountPrompt():
                     scheduler.add(CountPromptTask(stores, emit, request, request_id))
                 case Prepare():
-                    scheduler.add(PrepareTask(stores, emit, request))
+                    scheduler.add(PrepareTask(stores, emit, request, request_id))
                 case CountTokens():
                     scheduler.add(CountTask(stores, emit, request))
                 case WeighDocuments():

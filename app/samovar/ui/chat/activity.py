@@ -57,6 +57,7 @@ class Activity(QObject):
         conversation.reported.connect(self._follow)
         read_ahead.reported.connect(self._follow)
         composer.thinking.clicked.connect(lambda on: conversation.change_setup(thinking=on))
+        status.stop.clicked.connect(read_ahead.stop)
         composer.date.clicked.connect(self.refresh_date)
 
     def refresh_date(self) -> None:
@@ -113,6 +114,11 @@ class Activity(QObject):
             case Progress(Stage.READING, done, total):
                 verb = "Reading" if conversation.turn else "Reading ahead"
                 self._status.say(f"{verb}: {done:,} of {total:,} tokens", done / max(total, 1))
+            case Progress(Stage.LOOKING, done, total):
+                share, is_ahead = done / max(total, 1), not conversation.turn
+                self._status.say(f"Looking at pictures: {share:.0%}", share, can_stop=is_ahead)
+            case Progress(Stage.SUMMARIZING, done, total):
+                self._status.say("Summarizing what leaves the context…", done / max(total, 1))
             case ReadingAll():
                 self._status.say(str(event), event.share)
             case ModelReady():

@@ -8,11 +8,10 @@ from PySide6.QtCore import QObject
 
 from samovar.chats.database import DamagedDatabaseError
 from samovar.conversation.excerpts import Approach
-from samovar.conversation.messages import Cut, question
+from samovar.conversation.messages import question
 from samovar.conversation.parts import Attachment
-from samovar.conversation.view import cut_of, departures
 from samovar.errors import ModelError, NeedsReadingError
-from samovar.inference.events import ContextUse, ModelReady, Notice
+from samovar.inference.events import ModelReady, Notice
 from samovar.paths import Home
 from samovar.runtime.events import CallPending, Event, Failed, TurnAdvanced, TurnBegan, TurnEnded
 from samovar.ui.background import Background
@@ -21,6 +20,7 @@ from samovar.ui.chat.activity import Activity
 from samovar.ui.chat.documents import Documents
 from samovar.ui.chat.drafts import Drafts
 from samovar.ui.chat.exchanges import Exchanges
+from samovar.ui.chat.leaving import Leaving
 from samovar.ui.chat.model_choice import ModelChoice
 from samovar.ui.chat.open_chat import OpenChat
 from samovar.ui.chat.outbox import Outbox
@@ -28,6 +28,7 @@ from samovar.ui.chat.page import ChatPage
 from samovar.ui.chat.personas import Personas
 from samovar.ui.chat.read_ahead import ReadAhead
 from samovar.ui.chat.reading_all import ReadAllChoice
+from samovar.ui.chat.sight import Sight
 from samovar.ui.chat.temporary import TemporaryChat
 from samovar.ui.chat.turns import LiveTurn, Turns
 from samovar.ui.tools.choice import ToolChoice
@@ -35,7 +36,6 @@ from samovar.ui.tools.choice import ToolChoice
 _TOPIC = "turn"
 _REFUSAL_TOPIC = "refusal"
 _DRAFT_TOPIC = "draft"
-_LEAVING_TOPIC = "leaving"
 _WAITING_TOPIC = "waiting call"
 
 
@@ -55,7 +55,6 @@ class ChatController(QObject):
         self._conversation = conversation
         self._turns = turns
         self._page = page
-        self._leaving = ""
         composer = page.composer
         self.drafts = Drafts(bridge, turns, conversation, composer.editor)
         self.outbox = Outbox(turns, conversation, self.drafts)
@@ -64,10 +63,12 @@ class ChatController(QObject):
         self.exchanges = Exchanges(bridge, conversation, page.notices)
         self.temporary = TemporaryChat(bridge, conversation, self.drafts, page.header)
         self.read_ahead = ReadAhead(bridge, conversation, self.drafts)
+        self._leaving = Leaving(conversation, self.read_ahead, page.notices)
         self.activity = Activity(
             conversation, turns, self.read_ahead, composer, page.status, page.header
         )
         self.models = ModelChoice(home, background, conversation, page.notices, page, bridge)
+        self.sight = Sight(conversation, self.drafts, self.models, page)
         self.tools = ToolChoice(home, bridge, conversation, self.activity, composer)
         self.personas = Personas(bridge, conversation, composer, self.tools)
 
@@ -107,7 +108,7 @@ class ChatController(QObject):
         return bool(self.drafts.outgoing.parts) and not self.documents.being_read
 
     def send(self, approach: Approach | None = None) -> None:
-        if not self.can_send:
+        if not self.can_send or not self.sight.allows_sending():
             return
         if self._conversation.setup.model or self._expects_model:
             self.outbox.send(self.drafts.take(), approach or self.read_all.approach)
@@ -182,7 +183,6 @@ class ChatController(QObject):
             self._page.notices.dismiss_read()
 
     def _dismiss_notices(self) -> None:
-        self._leaving = ""
         self._page.notices.dismiss_passing()
 
     def _follow_read_ahead(self, event: Event) -> None:
@@ -193,19 +193,6 @@ class ChatController(QObject):
         elif isinstance(event, Notice):
             self._page.notices.dismiss(_REFUSAL_TOPIC)  # of this text, with older numbers
             self._page.notices.tell(event.text, _DRAFT_TOPIC)
-        elif isinstance(event, ContextUse):
-            self._foretell(event.cut)
-
-    def _foretell(self, cut: Cut | None) -> None:
-        """Says what the unsent message would push out, once for each change."""
-        branch, notices = self._conversation.branch, self._page.notices
-        gone = departures(branch, cut_of(branch), cut) if cut else ""
-        if not gone:
-            notices.dismiss(_LEAVING_TOPIC)
-        elif gone != self._leaving:
-            text = f"The context is full. If you send this, {gone} will leave the model's view."
-            notices.tell(text, _LEAVING_TOPIC)
-        self._leaving = gone
 
     def _point_to_waiting_call(self) -> None:
         self._page.notices.dismiss(_WAITING_TOPIC)
@@ -224,7 +211,6 @@ class ChatController(QObject):
             self._point_to_waiting_call()
         is_on_show = turn.chat_id == self._conversation.id
         if isinstance(event, TurnBegan):
-            self._leaving = ""
             self.read_all.withdraw_offer()
         elif isinstance(event, Notice) and is_on_show:
             self._page.notices.tell(event.text)

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
 from PySide6.QtCore import QObject, QTimer, Signal, SignalInstance
+from PySide6.QtGui import QImage
 from PySide6.QtWidgets import QFileDialog
 from shiboken6 import isValid
 
@@ -20,13 +21,14 @@ from samovar.text import storable
 from samovar.ui.background import Background
 from samovar.ui.bridge import Bridge
 from samovar.ui.chat.open_chat import OpenChat
-from samovar.ui.composer.chips import AttachmentChips, Chip, chip_of
+from samovar.ui.composer.chips import AttachmentChips, Chip, chip_of, picture_chip
 from samovar.ui.composer.editor import MessageEditor
 
 if TYPE_CHECKING:
     from samovar.documents.reading import DocumentReading
+    from samovar.ui.pictures.pasted import PastedPicture
 
-PASTED = "Pasted text"
+PASTED, PASTED_PICTURE = "Pasted text", "Pasted picture"
 _PATIENCE_MS = 1000
 _MOST_AT_ONCE = 8
 
@@ -50,7 +52,7 @@ class AttachmentHolder(Protocol):
 @dataclass(eq=False)
 class _File:
     draft: str | None  # its key
-    reading: "DocumentReading"
+    reading: "DocumentReading | PastedPicture"
     is_started: bool = False
 
 
@@ -98,18 +100,29 @@ class Documents(QObject):
 
     def take_from(self, editor: MessageEditor) -> None:
         editor.long_text_given.connect(self.attach_text)
+        editor.picture_given.connect(self.attach_picture)
 
     def browse(self) -> None:
-        self._browse("Attach Documents", QFileDialog.FileMode.ExistingFiles)
+        self._browse("Attach Files", QFileDialog.FileMode.ExistingFiles)
 
     def browse_folder(self) -> None:
         self._browse("Attach a Folder", QFileDialog.FileMode.Directory)
 
     def attach_text(self, text: str) -> None:
+        self._drafts.attach(self._drafts.key, Document(self._unused(PASTED), storable(text)))
+
+    def attach_picture(self, pixels: QImage) -> None:
+        from samovar.ui.pictures.pasted import PastedPicture
+
+        pasted = PastedPicture(self._unused(PASTED_PICTURE), pixels)
+        self._files.append(_File(self._drafts.key, pasted))
+        self._move_on()
+
+    def _unused(self, name: str) -> str:
         names = {attachment.name for attachment in self._drafts.current.attachments}
-        numbered = (f"{PASTED} {number}" for number in itertools.count(2))
-        name = next(each for each in itertools.chain([PASTED], numbered) if each not in names)
-        self._drafts.attach(self._drafts.key, Document(name, storable(text)))
+        names |= {file.reading.name for file in self.being_read}
+        numbered = (f"{name} {number}" for number in itertools.count(2))
+        return next(each for each in itertools.chain([name], numbered) if each not in names)
 
     def cancel_all(self) -> None:
         for file in self._files:
@@ -146,8 +159,8 @@ class Documents(QObject):
     def _show_text(self, position: int) -> None:
         from samovar.ui.dialogs.document import DocumentDialog
 
-        document = self._drafts.current.all(Document)[position]
-        DocumentDialog(document, self._weights.get(document), self._chips.window()).open()
+        if isinstance(document := self._drafts.current.attachments[position], Document):
+            DocumentDialog(document, self._weights.get(document), self._chips.window()).open()
 
     def _move_on(self) -> None:
         """Files take turns, which keeps their order, but none waits for a slow one."""
@@ -184,9 +197,13 @@ class Documents(QObject):
                 request = WeighDocuments(conversation.ref, documents)
                 # A model that fails here fails the reading ahead too, which says so.
                 self._bridge.call(request, partial(self._take_weights, asked), lambda _: None)
-        chips = [chip_of(document, self._weights.get(document)) for document in documents]
+        attachments = self._drafts.current.attachments
+        chips = [
+            chip_of(a, self._weights.get(a)) if isinstance(a, Document) else picture_chip(a)
+            for a in attachments
+        ]
         chips += [Chip(file.reading.name, "Opening…") for file in self.being_read]
-        self._chips.show_chips(chips, readable=len(documents))
+        self._chips.show_chips(chips, readable=len(attachments))
 
     def _take_weights(self, asked: object, weights: tuple[Weight, ...] | None) -> None:
         if isValid(self) and self._asked and asked is self._asked and weights:

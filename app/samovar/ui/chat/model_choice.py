@@ -24,8 +24,8 @@ if TYPE_CHECKING:
     from samovar.ui.picker import ModelPicker
 
 _TOPIC = "model"
-_SIGHT_TOPIC = "sight"
 _STAND_IN_TOPIC = "stand-in"
+SIGHT_TOPIC = "sight"
 
 
 class ModelChoice(QObject):
@@ -122,12 +122,12 @@ class ModelChoice(QObject):
         path = self._conversation.setup.model
         text = f"{display_name(path)} cannot see pictures." if path else "Pictures need a model."
         pick: Offer = ("Choose another model…", self.open_picker)
-        self._notices.tell(text, _SIGHT_TOPIC, [pick])
-        banner = self._notices.banners[_SIGHT_TOPIC]
+        self._notices.tell(text, SIGHT_TOPIC, [pick])
+        banner = self._notices.banners[SIGHT_TOPIC]
 
         def offer(ways: "WaysToSee") -> None:
-            if self._notices.banners.get(_SIGHT_TOPIC) is banner:
-                self._notices.tell(text, _SIGHT_TOPIC, [*self._offers_to_see(ways), pick])
+            if self._notices.banners.get(SIGHT_TOPIC) is banner:
+                self._notices.tell(text, SIGHT_TOPIC, [*self._offers_to_see(ways), pick])
 
         self._background.run(partial(ways_to_see, self._home, path), offer, lambda _: None)
 
@@ -205,7 +205,7 @@ class ModelChoice(QObject):
         if not present:
             self.choose(path)
         elif path == present:  # its projector has come
-            self._notices.dismiss(_SIGHT_TOPIC)
+            self._notices.dismiss(SIGHT_TOPIC)
             self.reconsidered.emit()
         elif not (self.picker and self.picker.isVisible()):
             self._notices.tell(f"{display_name(path)} is ready.", offers=[self._use(path)])
@@ -220,7 +220,7 @@ class ModelChoice(QObject):
             self.awaited_changed.emit()
 
     def _dismiss(self) -> None:
-        for topic in (_TOPIC, _SIGHT_TOPIC, _STAND_IN_TOPIC):
+        for topic in (_TOPIC, SIGHT_TOPIC, _STAND_IN_TOPIC):
             self._notices.dismiss(topic)
 
     def _look_for_default(self) -> str | None:

@@ -4,10 +4,11 @@ from functools import partial
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
+from samovar.conversation.parts import Attachment
 from samovar.errors import ModelError
 from samovar.inference.events import ModelReady
 from samovar.runtime.events import Event, Failed, TurnBegan, TurnEnded
-from samovar.runtime.requests import Prepare
+from samovar.runtime.requests import Prepare, Stop
 from samovar.ui.bridge import Bridge
 from samovar.ui.chat.drafts import Drafts
 from samovar.ui.chat.open_chat import OpenChat
@@ -26,6 +27,8 @@ class ReadAhead(QObject):
         self._latest: Prepare | None = None
         # A model that will not load is not tried again at every pause.
         self._failed = False
+        self._request_id = 0
+        self._stopped: tuple[Attachment, ...] | None = None  # the draft's, when the user said so
         self._timer = QTimer(self, singleShot=True)
         self._timer.timeout.connect(self._prepare)
         conversation.opened.connect(self.restart)
@@ -40,7 +43,13 @@ class ReadAhead(QObject):
     def restart(self) -> None:
         self._latest = None
         self._failed = False
+        self._stopped = None
         self._timer.start(0)
+
+    def stop(self) -> None:
+        """Until something else is attached, or a message is sent."""
+        self._stopped = self._drafts.current.attachments
+        self._bridge.submit(Stop(self._request_id))
 
     def _wait_for_a_pause(self) -> None:
         if not (self.is_due and self._timer.interval() == 0) and not self._conversation.turn:
@@ -49,6 +58,7 @@ class ReadAhead(QObject):
     def _follow_turn(self, event: Event) -> None:
         if isinstance(event, TurnBegan):
             self._timer.stop()
+            self._stopped = None
         elif isinstance(event, Failed):
             self._failed = isinstance(event.error, ModelError)
         elif isinstance(event, ModelReady):
@@ -63,10 +73,12 @@ class ReadAhead(QObject):
         conversation, draft = self._conversation, self._drafts.outgoing
         if conversation.turn or not conversation.setup.model or self._failed:
             return
+        if draft.attachments == self._stopped:
+            return
         request = Prepare(conversation.ref, draft.text, draft.attachments)
         if request != self._latest:
             self._latest = request
-            self._bridge.submit(request, partial(self._follow, request))
+            self._request_id = self._bridge.submit(request, partial(self._follow, request))
 
     def _follow(self, request: Prepare, event: Event) -> None:
         if request is self._latest:

@@ -1,4 +1,4 @@
-"""The documents that will go with the next message."""
+"""The documents and pictures that will go with the next message."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -8,11 +8,11 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QKeyEvent, QMouseEvent
 from PySide6.QtWidgets import QFrame, QLabel, QScrollArea, QWidget
 
-from samovar.conversation.parts import Document
+from samovar.conversation.parts import Document, Image
 from samovar.inference.protocol import Weight
 from samovar.text import counted, one_line
 from samovar.ui.icons import icon, icon_button
-from samovar.ui.theme import styled
+from samovar.ui.theme import scaled, styled
 from samovar.ui.widgets import ElidedLabel, column, label, row, tooltip
 
 _MOST_LISTED = 12
@@ -23,6 +23,7 @@ class Chip(NamedTuple):
     detail: str
     tip: str = ""
     icon: str = "file"
+    picture: Image | None = None
 
 
 def chip_of(document: Document, weight: Weight | None) -> Chip:
@@ -33,6 +34,13 @@ def chip_of(document: Document, weight: Weight | None) -> Chip:
         details.append(f"{len(document.left_out):,} left out")
     tip = "\n".join([*plan_for(weight), *left_out_of(document)])
     return Chip(document.name, " · ".join(details), tip, icon_of(document))
+
+
+def picture_chip(picture: Image) -> Chip:
+    from samovar.ui.pictures import decoding
+
+    size = decoding.size_of(picture)
+    return Chip(picture.name, f"{size.width():,} × {size.height():,}", picture=picture)
 
 
 def size_of(document: Document, weight: Weight | None) -> str:
@@ -116,22 +124,29 @@ class AttachmentChips(QScrollArea):
             self.setFixedHeight(strip.sizeHint().height() + extra)
 
     def _chip(self, position: int, shown: Chip, readable: bool) -> QFrame:
-        name, detail, tip, icon_name = shown
+        name, detail, tip, icon_name, picture = shown
         chip = styled(_Chip(), "chip")
-        tips = (name, tip, "Click to see the text" if readable else "")
+        tips = (name, tip, "Click to see the text" if readable and not picture else "")
         chip.setToolTip(tooltip("\n".join(filter(None, tips))))
         chip.setAccessibleDescription(f"{detail}. {tip}")
-        if readable:
+        mark: QWidget = QLabel(pixmap=icon(icon_name, "accent").pixmap(20, 20))
+        if picture:
+            from samovar.ui.pictures.thumbnail import Thumbnail
+
+            mark = thumbnail = Thumbnail(picture)
+            thumbnail.setFixedSize(scaled(44), scaled(44))
+            chip.setCursor(Qt.CursorShape.PointingHandCursor)
+            chip.clicked.connect(thumbnail.open)
+        elif readable:
             chip.setAccessibleName(f"Show the text of {name}")
             chip.setCursor(Qt.CursorShape.PointingHandCursor)
             chip.setFocusPolicy(Qt.FocusPolicy.TabFocus)
             chip.clicked.connect(partial(self.text_requested.emit, position))
-        picture = QLabel(pixmap=icon(icon_name, "accent").pixmap(20, 20))
         title = ElidedLabel(name)
         title.setFixedWidth(min(title.sizeHint().width(), 180))
         remove = icon_button("close", "Remove")
         remove.setAccessibleName(f"Remove {name}")
         remove.clicked.connect(lambda: self.remove_requested.emit(position))
-        lines = column(title, label(detail, "caption"), spacing=0)
-        chip.setLayout(row(picture, lines, remove, margins=(9, 4, 4, 4)))
+        lines = column(None, title, label(detail, "caption"), None, spacing=0)
+        chip.setLayout(row(mark, lines, remove, margins=(4 if picture else 9, 4, 4, 4)))
         return chip

@@ -30,7 +30,7 @@ class Composer(QFrame):
         self.editor.submitted.connect(self.send_requested)
         self.chips = AttachmentChips()
         self.meter = ContextMeter()
-        self.attach = icon_button("attach", "Attach documents")
+        self.attach = icon_button("attach", "Attach documents or pictures")
         self.attach_folder = icon_button("folder", "Attach a folder")
         self.persona = _switch("persona", "Persona", "Choose a persona for this chat")
         self.persona.setMenu(QMenu(self.persona))

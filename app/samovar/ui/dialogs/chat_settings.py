@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
-from PySide6.QtWidgets import QComboBox, QGridLayout, QLineEdit, QWidget
+from PySide6.QtWidgets import QCheckBox, QComboBox, QGridLayout, QLineEdit, QWidget
 
 from samovar.chats.records import ChatSetup
 from samovar.conversation.setup import SAMPLING_RANGES, WHOLE_SAMPLING, Sampling
@@ -97,11 +97,16 @@ class ChatSettingsDialog(Dialog):
             grid.addWidget(label("Reasoning effort"), line, 0)
             grid.addWidget(self.effort, line, 1)
 
+        self.summary = QCheckBox("Carry a summary of what leaves a full context")
+        self.summary.setChecked(setup.carries_summary)
+
         system = (label("System prompt", "section"), (self.system, 1))
         blank = label("An empty field uses the model’s own number.", "caption", wrap=True)
         sampling = (label("Sampling", "section"), blank, grid)
         stops = (label("Stop strings", "section"), self.stops)
-        self.add_buttons(*system, 8, *sampling, 8, *stops, self.problem, saves=True)
+        self.add_buttons(
+            *system, 8, *sampling, 8, *stops, 8, self.summary, self.problem, saves=True
+        )
         size_dialog(self, 580, 580)
 
     def look_up_numbers(self, home: Home, thinking: bool) -> None:
@@ -119,6 +124,7 @@ class ChatSettingsDialog(Dialog):
         changed: dict[str, Any] = {
             "sampling": self._sampling(),
             "effort": self.effort.currentData(),
+            "carries_summary": self.summary.isChecked(),
         }
         system = self.system.toPlainText()
         if self.system.document().isModified() and system != self._setup.system:

@@ -1,4 +1,4 @@
-"""A question's documents, as chips. Each unfolds to its text."""
+"""Chips above a question, which unfold to their text: its documents, and what came before."""
 
 from collections.abc import Sequence
 
@@ -15,6 +15,14 @@ class Attachments(UnfoldingChips):
     def __init__(self, parent: QWidget, tools: TextTools, attachments: Sequence[Document]) -> None:
         super().__init__(parent, tools, "Text of the document", at_right=True)
         self.add([*map(_folded, attachments)])
+
+
+class Summary(UnfoldingChips):
+    def __init__(self, parent: QWidget, tools: TextTools, text: str) -> None:
+        super().__init__(parent, tools, "Text of the summary", at_right=False)
+        self.text = text
+        tip = "The model wrote this, and is given it in place of the messages above"
+        self.add([Folded("chat", "Summary", "Show the summary", tip, text)], small=True)
 
 
 def _folded(document: Document) -> Folded:

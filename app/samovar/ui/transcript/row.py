@@ -10,8 +10,8 @@ from PySide6.QtWidgets import QWidget
 from samovar.chats.records import StoredMessage
 from samovar.conversation.excerpts import excerpts_of
 from samovar.conversation.messages import Role
-from samovar.conversation.parts import Document, Excerpts, ToolCall, ToolResult
-from samovar.ui.transcript.attachments import Attachments
+from samovar.conversation.parts import Document, Excerpts, Image, ToolCall, ToolResult
+from samovar.ui.transcript.attachments import Attachments, Summary
 from samovar.ui.transcript.calls import CallCard
 from samovar.ui.transcript.controls import Action, Divider, Waiting, row_height
 from samovar.ui.transcript.document import voice_of
@@ -20,13 +20,17 @@ from samovar.ui.transcript.footer import Footer
 from samovar.ui.transcript.passage import Passage, ReasoningPane
 from samovar.ui.transcript.shared import GUTTER, Requests, RowState, TextTools
 from samovar.ui.transcript.sources import Sources
+from samovar.ui.transcript.unfolding import UnfoldingChips
 
 if TYPE_CHECKING:
     from samovar.ui.transcript.editor import Editor
 
+if TYPE_CHECKING:
+    from samovar.ui.transcript.pictures import Pictures
+
 _BUBBLE_PADDING = (16, 11)
 _Part = TypeVar("_Part", bound=QWidget)
-_Section = Attachments | ReasoningPane | CallCard | Sources  # each has texts, which may be folded
+_Section = UnfoldingChips | ReasoningPane | CallCard  # each has texts, which may be folded
 
 
 class _Fitting(Protocol):
@@ -66,8 +70,14 @@ class MessageRow(QWidget):
         self._divider: Divider | None = None
         self._ending: Ending | None = None
         self._documents: Attachments | None = None
-        if message.attachments:
-            self._documents = self._watched(Attachments(self, tools, message.all(Document)))
+        self.pictures: Pictures | None = None
+        self.summary: Summary | None = None
+        if documents := message.all(Document):
+            self._documents = self._watched(Attachments(self, tools, documents))
+        if pictures := message.all(Image):
+            from samovar.ui.transcript import pictures as shown
+
+            self.pictures = shown.Pictures(self, pictures, at_right=self._mine)
         self.body = self._watched(Passage(self, tools, voice_of(message)))
         self.body.text.setAccessibleName("Your message" if self._mine else "Reply")
         if message.all(ToolResult):  # the row above shows them, each under its call
@@ -78,7 +88,7 @@ class MessageRow(QWidget):
 
     @property
     def _above(self) -> list[_Section]:
-        return [each for each in (self._documents, self.reasoning) if each]
+        return [each for each in (self.summary, self._documents, self.reasoning) if each]
 
     @property
     def _below(self) -> list[_Section]:
@@ -101,7 +111,8 @@ class MessageRow(QWidget):
 
     def controls(self) -> list[QWidget]:
         """What Tab visits, in order."""
-        parts = (*self._above, self.editor or self.body, *self._below, self._footer, self._ending)
+        above = (*self._above, self.pictures)
+        parts = (*above, self.editor or self.body, *self._below, self._footer, self._ending)
         found = (each for part in parts if part for each in part.controls())
         return [each for each in found if each.isVisibleTo(self) and each.isEnabled()]
 
@@ -181,6 +192,9 @@ class MessageRow(QWidget):
         self._divider = self._part(self._divider, bool(state.divider), lambda: Divider(self))
         if self._divider:
             self._divider.setText(state.divider)
+        if self.summary and self.summary.text != state.summary:
+            self.summary = self._part(self.summary, False, self._make_summary)
+        self.summary = self._part(self.summary, bool(state.summary), self._make_summary)
 
         at_rest = not state.streaming and not self.editor
         is_results = self._mine and not message.is_question
@@ -207,8 +221,11 @@ class MessageRow(QWidget):
         self.body.text.setAccessibleDescription(
             "The model no longer sees this message" if state.forgotten else ""
         )
-        if self._documents:
-            self._documents.setHidden(bool(self.editor and self.editor.documents))
+        for files in filter(None, (self._documents, self.pictures)):
+            files.setHidden(bool(self.editor and self.editor.documents))
+        if self.pictures:
+            is_unseen = state.unseen and self._mine
+            self.pictures.show_state(is_unseen=is_unseen, is_forgotten=state.forgotten)
         if self.editor:
             self.editor.field.set_zoom(self._tools.zoom)
             self.editor.set_busy(state.busy)
@@ -231,6 +248,9 @@ class MessageRow(QWidget):
         self.sources = self._part(self.sources, excerpts is not None, self._make_sources)
         if self.sources:
             self.sources.read_all.setEnabled(not self.state.busy)
+
+    def _make_summary(self) -> Summary:
+        return self._watched(Summary(self, self._tools, self.state.summary))
 
     def _make_sources(self) -> Sources:
         excerpts = self.message.all(Excerpts)[0]
@@ -284,8 +304,9 @@ class MessageRow(QWidget):
         y = 6
         if self._divider:
             y += _stack(self._divider, GUTTER, 0, width)
-        if self._documents and not self._documents.isHidden():
-            y = _stack(self._documents, GUTTER, y, width)
+        for part in (self.summary, self._documents, self.pictures):
+            if part and not part.isHidden():
+                y = _stack(part, GUTTER, y, width)
         if self.reasoning:
             y = _stack(self.reasoning, GUTTER - 8, y, width + 8) + 6
         y = self._fit_body(y, width)

@@ -31,6 +31,8 @@ class RowState(NamedTuple):
     pending: CallPending | None = None
     new_model: str = ""  # the model that wrote it, if another wrote the reply before
     opens_chat: bool = False  # it is in the first exchange
+    unseen: bool = False  # the chat's model cannot see its pictures
+    summary: str = ""  # that the model is given in place of the messages above
 
 
 class Requests(QObject):

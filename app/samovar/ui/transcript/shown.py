@@ -15,6 +15,7 @@ class ShownBranch:
         self.messages: list[StoredMessage] = []
         self.streaming = False  # the last message is still being written
         self.busy = False
+        self.is_blind = False
         self.pending: CallPending | None = None
         self._cut = Cut()
         self._seen: list[bool] = []
@@ -53,12 +54,16 @@ class ShownBranch:
             pending=self.pending if self.is_growing(index + 1) else None,
             new_model=self._new_model(index),
             opens_chat=index < 2,
+            unseen=self.is_blind and bool(self.messages[index].attachments),
+            summary=self._cut.summary if index == self._cut.first else "",
         )
 
     def _divider(self, index: int) -> str:
         message = self.messages[index]
         if index == self._cut.first and not all(self._seen[:index]):
-            but = ", except those with documents" if any(self._seen[:index]) else ""
+            but = ", except those with files" if any(self._seen[:index]) else ""
+            if self._cut.summary:
+                return f"The model sees only a summary of the messages above{but}"
             return f"The model no longer sees the messages above{but}"
         cut = self._cut if index == len(self.messages) - 1 else message.cut
         if message.role is Role.ASSISTANT and cut.first:

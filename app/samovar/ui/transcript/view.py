@@ -137,6 +137,12 @@ class TranscriptView(SelectingColumn):
             self._shown.busy = busy
             self._refresh_rows()
 
+    def set_blind(self, is_blind: bool) -> None:
+        """Whether the chat's model cannot see pictures."""
+        if is_blind != self._shown.is_blind:
+            self._shown.is_blind = is_blind
+            self._refresh_rows()
+
     def set_zoom(self, zoom: float) -> None:
         if zoom != self.zoom:
             self.rescale(zoom)
