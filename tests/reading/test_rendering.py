@@ -215,6 +215,8 @@ def test_a_table_breaks_no_word_and_scrolls_if_it_must(transcript, columns):
         bar.setValue(bar.maximum())
         assert 0 < text.cursorRect(end).x() < text.width()
         assert point_at(text, "Below") == below
+        transcript.view.scroll_by(-300)
+        assert not bar.visibleRegion().isEmpty()
 
 
 def test_code_is_coloured_by_its_language(transcript):

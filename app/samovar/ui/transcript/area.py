@@ -127,6 +127,10 @@ class TextArea(QTextBrowser):
             self._bars.bring_into_view(start | end)
         return start
 
+    def keep_bars_in(self, viewport: QWidget) -> None:
+        if self._bars:
+            self._bars.keep_above(self.mapFrom(viewport, viewport.rect().bottomLeft()).y())
+
     def copy_buttons(self) -> list[CopyButton]:
         fences = range(len(self.content.writer.fences))
         self._make_buttons(fences)

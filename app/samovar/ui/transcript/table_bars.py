@@ -1,5 +1,6 @@
 """The scroll bars of a text's wide tables."""
 
+import sys
 from functools import partial
 
 from PySide6.QtCore import QPointF, QRect, QRectF, Qt
@@ -10,6 +11,7 @@ from samovar.ui.transcript.document import MessageDocument
 from samovar.ui.transcript.tables import BAR_HEIGHT, Table
 
 _FADE = 28
+_HEAD_ROOM = 80  # of a table, which must be in view for its bar to be
 _PIXELS_A_NOTCH = 60
 
 
@@ -17,6 +19,7 @@ class TableBars:
     def __init__(self, parent: QWidget) -> None:
         self.made: dict[int, QScrollBar] = {}  # by their tables' first blocks
         self._parent = parent
+        self._floor = sys.maxsize
         self._document: MessageDocument
         self._areas: list[tuple[Table, QRect]] = []
 
@@ -29,10 +32,18 @@ class TableBars:
             self.made.pop(gone).deleteLater()
         for table, area in self._areas:
             bar = self.made.get(table.start) or self._make(table.start)
-            bar.setGeometry(area.left(), area.bottom() + 2, area.width(), BAR_HEIGHT)
+            bar.resize(area.width(), BAR_HEIGHT)
             bar.setPageStep(area.width())
             bar.setMaximum(table.overflow)
             self._scroll(table.start, bar.value())  # a table that was written anew starts at 0
+        self.keep_above(self._floor)
+
+    def keep_above(self, floor: int) -> None:
+        """The bar of a table that runs on below the viewport waits at the viewport's edge."""
+        self._floor = floor
+        for table, area in self._areas:
+            y = max(area.top() + _HEAD_ROOM, floor - BAR_HEIGHT)
+            self.made[table.start].move(area.left(), min(y, area.bottom() + 2))
 
     def turn_wheel(self, event: QWheelEvent) -> bool:
         """Returns whether it was turned sideways over a table that scrolls."""

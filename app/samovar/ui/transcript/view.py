@@ -53,7 +53,7 @@ class TranscriptView(SelectingColumn):
         self._to_end.clicked.connect(self.scroll_to_end)
         self._to_end.resize(34, 34)
         self._to_end.hide()
-        self.arranged.connect(self._place_button)
+        self.arranged.connect(self._place_floating)
         # A piece at a time, so that the first chat opens as fast as any.
         for step, module in enumerate(_LOADED_AFTER_LAUNCH):
             QTimer.singleShot(300 + 30 * step, self, partial(import_module, f"samovar.ui.{module}"))
@@ -282,10 +282,12 @@ class TranscriptView(SelectingColumn):
         if self.find_bar:
             self.find_bar.recount_soon()
 
-    def _place_button(self) -> None:
+    def _place_floating(self) -> None:
         bar = self.verticalScrollBar()
         self._to_end.move((self.width() - self._to_end.width()) // 2, self.height() - 46)
         self._to_end.setVisible(bar.maximum() - bar.value() > 60)
+        for row in self.rows.values():
+            row.body.text.keep_bars_in(self.viewport())
 
     def _restyle(self) -> None:
         self._tools.restyle(self.zoom)
