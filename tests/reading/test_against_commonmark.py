@@ -253,6 +253,7 @@ def test_what_models_write_is_commonmarks(parse, text):
         ),
         ("1. a\n  1. b\n  2. c\n2. d", "1. a\n   1. b\n   2. c\n2. d"),
         ("10. a\n\n  more\n  |b|\n  |-|\n11. c", "10. a\n\n    more\n    |b|\n    |-|\n11. c"),
+        ("n | a\n--|--\n1. | b\n- | c", "|n|a|\n|-|-|\n|1.|b|\n|-|c|"),
         ("**Then**\n3. c", "**Then**\n\n3. c"),
         ("• a\n• b", "- a\n- b"),
         ("Steps:\n    - a\n    - b", "Steps:\n- a\n- b"),

@@ -65,7 +65,10 @@ def test_a_displayed_formula_has_a_block_of_its_own(parse):
         ("<me@a.org>", [("me@a.org", "mailto:me@a.org")]),
         ("![cat](https://a.org/c.png)", [("cat", "https://a.org/c.png")]),
         ("[![CI](https://e.org/b.svg)](https://e.org)", [("CI", "https://e.org")]),
-        ("[![CI](b.svg) *ok*](https://e.org)", [("CI ", "https://e.org"), ("ok", "https://e.org")]),
+        (
+            "[![CI](b_(1).svg) *ok*](https://e.org)",
+            [("CI ", "https://e.org"), ("ok", "https://e.org")],
+        ),
         ("[![](b.svg)](https://e.org)", [("https://e.org", "https://e.org")]),
         ("`https://a.org` [a](file:///x) [b](javascript:x) <ftp://a.org> [c](//a.org)", []),
     ],
@@ -103,6 +106,9 @@ def test_footnotes_become_numbered_notes(parse):
     [
         "import os\nclass A:\n    def __init__(self):\n        # a * b * c\n\n    x = 1\n\nA()",
         "function f(a) {\n  if (a) {\n    g();\n  }\n\n  return 1;\n}",
+        "int main()\n{\n    return 0;\n}",
+        "if x > 0 then\n    y = a*b*c\n\n    z = __init__\nend",
+        "<ul>\n  <li>a</li>\n</ul>",
         "for n in range(3):\n\tprint(n)\nelse:\n\tpass",
         '{\n  "a": [\n    1\n  ]\n}',
     ],
@@ -114,7 +120,13 @@ def test_code_with_no_fence_is_code(parse, code):
 
 
 @pytest.mark.parametrize(
-    "text", ["server:\n  port: 80\n  tls:\n    on: yes", "if you like, try this:\n   with milk"]
+    "text",
+    [
+        "server:\n  port: 80\n  tls:\n    on: yes",
+        "if you like, try this:\n   with milk",
+        "  WHERE a\n   AND b",
+        "It was good (\n  yes)",
+    ],
 )
 def test_other_lines_keep_their_indentation(parse, text):
     assert [(block.kind, block.text) for block in parse(text)] == [(BlockKind.PARAGRAPH, text)]

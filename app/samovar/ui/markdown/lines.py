@@ -9,12 +9,9 @@ HEADING = re.compile(r"(#{1,6})(?:[ \t]+|$)")
 RULE = re.compile(r"([-*_])(?:[ \t]*\1){2,}")
 UNDERLINE = re.compile(r"={3,}|-{3,}")
 DASHES = re.compile(r"(?=.*-)(?=.*\|)[-|: ]+")
+ROW = re.compile(r"(?:[-*+#]|[0-9]+[.)]) +\|")  # whose first cell looks like a marker
 MATH_OPENING = re.compile(r"\$\$|\\\[|\\begin\{")
 MATH_CLOSING = {"$$": "$$", "\\[": "\\]", "\\begin{": "\\end{"}
-
-
-def is_marked(text: str) -> bool:
-    return bool(ITEM.match(text) or FENCE.match(text))
 
 
 def indent_of(line: str) -> int:

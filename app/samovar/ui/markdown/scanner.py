@@ -2,7 +2,7 @@
 
 import re
 from copy import copy
-from itertools import groupby, takewhile
+from itertools import groupby
 from typing import Any, NamedTuple, Protocol, Self
 
 from samovar.ui.markdown.blocks import (
@@ -23,14 +23,14 @@ from samovar.ui.markdown.lines import (
     MATH_CLOSING,
     MATH_OPENING,
     QUOTE,
+    ROW,
     RULE,
     UNDERLINE,
     dedent,
     indent_of,
-    is_marked,
 )
 from samovar.ui.markdown.references import References
-from samovar.ui.markdown.unfenced import is_code, opens_block
+from samovar.ui.markdown.unfenced import is_code, lines_of_code_above
 
 DEEPEST_NESTING = 10
 TASKS = {"[ ] ": "☐", "[x] ": "☑", "[X] ": "☑"}
@@ -113,6 +113,8 @@ class Scanner:
                 self._close_to(depth)
         elif self._math_closing and not FENCE.match(text):
             self._add_prose(text)  # "- b" and "=" are not structure inside a formula
+        elif self._dashes and depth == len(self._containers) and ROW.match(text):
+            self._add_row(text)
         elif depth < len(self._containers) or not self._read_under_prose(rest):
             if self._heading:
                 self._close_leaf()
@@ -192,11 +194,11 @@ class Scanner:
             spans = self._inline.spans("\n".join(self._prose))
             self._prose = ()
             self._emit(BlockKind.HEADING, spans, level=1 if text[0] == "=" else 2)
-        elif self._prose and indent_of(rest) > 1 and opens_block(above) and not is_marked(text):
-            lines = list(takewhile(lambda line: is_code(line.strip()), reversed(self._prose)))
-            self._prose = self._prose[: -len(lines)]
+        elif self._prose and (count := lines_of_code_above(self._prose, rest)) is not None:
+            prose = len(self._prose) - count
+            self._prose, lines = self._prose[:prose], self._prose[prose:]
             self._close_leaf()
-            for line in (*reversed(lines), rest):
+            for line in (*lines, rest):
                 self._add_code(self._code or _Code("", 0), line)
         else:
             return False
@@ -262,20 +264,22 @@ class Scanner:
             self._close_to(depth)
             self._emit(BlockKind.RULE)
         elif self._dashes and "|" in text and depth == len(self._containers):
-            self._emit(BlockKind.ROW, opens=False, cells=self._inline.cells(text, self._dashes))
+            self._add_row(text)
         elif self._prose:  # it goes on even where its containers' prefixes are missing
-            indent = indent_of(rest) if depth == len(self._containers) else 0
-            self._add_prose(text, indent if indent > 1 else 0)  # it may be code with no fence
+            self._add_prose(text, indent_of(rest) if depth == len(self._containers) else 0)
         else:
             self._close_to(depth, keep_marker=True)
             if not self._inline.references.defines_link(text):
-                self._add_prose(text)
+                self._add_prose(text, 0 if depth else indent_of(rest))
+
+    def _add_row(self, text: str) -> None:
+        self._emit(BlockKind.ROW, opens=False, cells=self._inline.cells(text, self._dashes))
 
     def _add_prose(self, text: str, indent: int = 0) -> None:
         if sum(map(len, self._prose)) + len(text) > LONGEST_BLOCK or len(self._prose) >= 200:
             self._close_leaf()
             self._joined = True
-        self._prose += (" " * indent + text,)
+        self._prose += (" " * indent + text if indent > 1 else text,)  # it may be code
         if not self._math_closing and (opening := MATH_OPENING.match(text)):
             self._math_closing, text = MATH_CLOSING[opening[0]], text[opening.end() :]
         if self._math_closing in text:
@@ -306,7 +310,7 @@ class Scanner:
             if display:
                 for span in group:
                     self._emit(BlockKind.FORMULA, (span,))
-            elif trimmed := _trimmed(list(group)):
+            elif trimmed := _trimmed(list(group), spans[0]):
                 self._emit(BlockKind.PARAGRAPH, trimmed, opens=not self._joined)
 
     def _flush_marker(self) -> None:
@@ -329,7 +333,9 @@ def _nearly_inside(item: _Container, line: str) -> bool:
     return not (inner and inner["number"] and int(inner["number"]) == item.typed + 1)
 
 
-def _trimmed(spans: list[StyledText]) -> tuple[StyledText, ...]:
-    spans[0] = spans[0]._replace(text=spans[0].text.lstrip())
+def _trimmed(spans: list[StyledText], first: StyledText) -> tuple[StyledText, ...]:
+    """Without the spaces beside a displayed formula. The paragraph's first span keeps its own."""
+    if spans[0] is not first:
+        spans[0] = spans[0]._replace(text=spans[0].text.lstrip())
     spans[-1] = spans[-1]._replace(text=spans[-1].text.rstrip())
     return tuple(span for span in spans if span.text)
