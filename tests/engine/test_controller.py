@@ -16,10 +16,11 @@ from samovar.inference.speculation.lookup import Lookup
 class World(Guesser):
     """A reply that is known beforehand, a clock, and a draft model that is right so often."""
 
-    def __init__(self, monkeypatch, text, extra_token, draft=None):
+    def __init__(self, monkeypatch, text, extra_token, draft=None, reshaping=0.0):
         self.true_cost, self.accuracy = draft or (0, 0)
         super().__init__(self.true_cost / 2)  # it starts out too hopeful
         self.text, self.extra_token, self.now, self.read = text, extra_token, 0.0, 0
+        self.reshaping, self.last_count = reshaping, 0
         self.chance = random.Random(0)
         monkeypatch.setattr(speculator, "time", SimpleNamespace(perf_counter=lambda: self.now))
         self.speculator = speculator.Speculator(Controller(0.35, False), [self] * bool(draft), 9999)
@@ -45,6 +46,8 @@ class World(Guesser):
             at += 1
             guesses = self.speculator.choose(self.text[:at], min(15, end - at), 0)
             seconds = (1 + self.extra_token * len(guesses)) * self.chance.uniform(0.9, 1.1)
+            seconds += self.reshaping * (len(guesses) != self.last_count)
+            self.last_count = len(guesses)
             self.now += seconds
             self.speculator.controller.timed_batch(1 + len(guesses), seconds)
             while guesses and guesses.pop(0) == self.text[at]:
@@ -62,6 +65,13 @@ def noise(count, kinds):
 @pytest.mark.parametrize("kinds", [6, 500])
 def test_guesses_that_do_not_pay_cost_next_to_nothing(monkeypatch, kinds, draft, extra_token):
     assert World(monkeypatch, noise(1600, kinds), extra_token, draft).speed(600, 1600) > 0.97
+
+
+@pytest.mark.parametrize("reshaping", [0.1, 0.3])
+@pytest.mark.parametrize("kinds", [4, 6, 10])
+def test_the_cost_of_a_new_batch_size_is_learned(monkeypatch, kinds, reshaping):
+    world = World(monkeypatch, noise(2600, kinds), 0.08, reshaping=reshaping)
+    assert world.speed(600, 2600) > 0.99
 
 
 @pytest.mark.parametrize(("extra_token", "gain"), [(0.05, 6), (0.35, 2.2)])

@@ -26,7 +26,7 @@ def eager(monkeypatch):
     """Takes the clock out of the controller: guesses always seem nearly free."""
 
     def timed_batch(self, tokens, seconds):
-        self.step_seconds, self.extra_token = 1e3, 0.002
+        self.step_seconds, self.extra_token, self.reshaping = 1e3, 0.002, 0.025
 
     monkeypatch.setattr(controller.Controller, "timed_batch", timed_batch)
     monkeypatch.setattr(speculator, "averaged", lambda *_: 0.002)

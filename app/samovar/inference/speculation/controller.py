@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 WORTH_IT = 1.03  # a smaller gain would be lost in the error of these estimates
-RESHAPING = 0.05  # llama.cpp builds its graph again whenever the size of the batch changes
+FIRST_RESHAPING = 0.05
 PROBING_SHARE = 0.005  # of all the time spent generating
 _MOST_CREDIT = 20.0
 
@@ -40,10 +40,13 @@ class Controller:
         """With `replays`, a wrong guess means evaluating the right ones before it again."""
         self.step_seconds = 0.0
         self.extra_token = extra_token  # what each further token of a batch costs
+        # llama.cpp builds its graph again whenever the size of the batch changes.
+        self.reshaping = FIRST_RESHAPING
         self.checkpoint = 0.0
         self.credit = 0.0  # steps that may be spent on finding out whether a source pays
         self._replays = replays
         self._first_estimate = extra_token
+        self._last_batch = 1
 
     @property
     def cautious_extra_token(self) -> float:
@@ -56,7 +59,9 @@ class Controller:
         for count, chance in enumerate(chances, 1):
             all_right *= chance
             expected += all_right
-            cost = 1 + RESHAPING + count * (self.extra_token + guessing)
+            # Whoever leaves single tokens also pays for the way back to them.
+            changes = 2 if self._last_batch == 1 else self._last_batch != count + 1
+            cost = 1 + changes * self.reshaping + count * (self.extra_token + guessing)
             if self._replays:
                 cost += (
                     self.checkpoint + (1 - all_right) * (unsettled + expected) * self.extra_token
@@ -66,12 +71,17 @@ class Controller:
 
     def timed_batch(self, tokens: int, seconds: float) -> None:
         self.credit = min(self.credit + PROBING_SHARE, _MOST_CREDIT)
-        if tokens == 1:
+        reshaped, self._last_batch = tokens != self._last_batch, tokens
+        if tokens == 1 and reshaped and self.step_seconds:
+            more = min(seconds / self.step_seconds - 1, self.reshaping + 0.5)
+            self.reshaping = max(0, self.reshaping + (more - self.reshaping) / 16)
+        elif tokens == 1:
             self.step_seconds = averaged(self.step_seconds or seconds, seconds)
             # Unless it is measured again, it drifts down until a guess seems worth a try.
             self.extra_token *= 0.999
+            self.reshaping *= 0.999
         elif self.step_seconds:
-            extra = (seconds / self.step_seconds - 1 - RESHAPING) / (tokens - 1)
+            extra = (seconds / self.step_seconds - 1 - reshaped * self.reshaping) / (tokens - 1)
             self.extra_token = max(0.01, averaged(self.extra_token, extra))
 
     def timed_checkpoint(self, seconds: float) -> None:
