@@ -79,10 +79,9 @@ double check_attention(unsigned seed, ggml_type type) {
     Bench bench(seed);
     Case c;
     const bool any_width = type == GGML_TYPE_F16;
-    const int lanes = Bench::isa->floats->lanes;
     c.key_width =
-        bench.one_of({32, 64, any_width ? lanes : 96, any_width ? 80 : 128, seed % 4 ? 64 : 256});
-    c.value_width = bench.one_of<int64_t>({c.key_width, c.key_width, any_width ? 3 * lanes : 32});
+        bench.one_of({32, 64, any_width ? 12 : 96, any_width ? 72 : 128, seed % 4 ? 64 : 256});
+    c.value_width = bench.one_of<int64_t>({c.key_width, c.key_width, any_width ? 48 : 32});
     c.cache_heads = bench.between(1, 3);
     c.sharing = bench.one_of({1, 2, 3, 4, 7});
     c.tokens = bench.one_of({1, 1, 2, 3, 5, 17, 67});

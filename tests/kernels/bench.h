@@ -4,10 +4,12 @@
 
 #include <array>
 #include <cmath>
+#include <cstring>
 #include <random>
 #include <vector>
 
 #include "ggml-cpp.h"
+#include "ggml-impl.h"
 #include "program.h"
 
 using Floats = std::vector<float>;
@@ -18,6 +20,7 @@ class Bench {
     explicit Bench(unsigned seed) : chance_(seed) {}
 
     static inline const samovar::kernels::Isa* isa = nullptr;
+    size_t steps = 0;  // of the last graph
 
     ggml_context* context() const { return context_.get(); }
 
@@ -56,15 +59,23 @@ class Bench {
         return tensor(GGML_TYPE_F32, shape, values);
     }
 
-    Floats compute(ggml_tensor* node, int threads) {
+    // `before` is another node to compute first. The result is that of the plan's second run.
+    Floats compute(ggml_tensor* node, int threads, ggml_tensor* before = nullptr) {
         ggml_cgraph* graph = ggml_new_graph(context());
+        graph->uid = 1;
+        if (before) ggml_build_forward_expand(graph, allocate(before));
         ggml_build_forward_expand(graph, allocate(node));
         const ggml_backend_ptr cpu(
             ggml_backend_init_by_type(GGML_BACKEND_DEVICE_TYPE_CPU, nullptr));
         reinterpret_cast<ggml_backend_set_n_threads_t>(ggml_backend_reg_get_proc_address(
             ggml_backend_reg_by_name("CPU"), "ggml_backend_set_n_threads"))(cpu.get(), threads);
         samovar::kernels::StreamChoice streams(between(0, 1));
-        samovar::kernels::Program(*isa, streams).compute(*graph, cpu.get(), threads);
+        samovar::kernels::Program program(*isa, streams);
+        program.compute(*graph, cpu.get(), threads);
+        std::memset(node->data, 0xFF, ggml_nbytes(node));
+        graph->n_nodes = 0;  // so that only the plan that was kept can give the result
+        program.compute(*graph, cpu.get(), threads);
+        steps = program.steps();
         const auto* values = static_cast<const float*>(node->data);
         return {values, values + ggml_nelements(node)};
     }
@@ -77,8 +88,8 @@ class Bench {
 
 // Each gives the largest error of one seeded case, as a share of what is allowed.
 using Check = double(unsigned seed, ggml_type type);
-Check check_product, check_experts, check_attention, check_norm, check_activation,
-    check_convolution, check_delta_net, check_state_copy;
+Check check_product, check_product_pair, check_experts, check_attention, check_norm,
+    check_activation, check_convolution, check_delta_net, check_state_copy;
 // These give the share of the threads' time that is idle.
 Check check_product_division, check_attention_division;
 

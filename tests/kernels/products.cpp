@@ -20,7 +20,7 @@ Inputs make_inputs(Bench& bench, int64_t count, ggml_type type) {
     constexpr int kTop = 127;
     const int kind = bench.between(0, 3);
     if (kind == 0) return {bench.noise(count), is_half(type) ? 0 : 0.5 / kTop};
-    Floats values(count);
+    Floats values(samovar::kernels::round_up(count, block_of(type)));
     const int64_t block = block_of(type);
     for (int64_t begin = 0; begin < count; begin += block) {
         const float scale = bench.one_of({0.0f, 0.001f, -0.002f, 0.003f, -0.004f});
@@ -30,6 +30,7 @@ Inputs make_inputs(Bench& bench, int64_t count, ggml_type type) {
         }
         values[begin + bench.between(0, block - 1)] = scale * kTop;
     }
+    values.resize(count);
     return {values, 0};
 }
 
@@ -102,7 +103,8 @@ double error_of(float result, std::span<const float> row, const float* column, g
 
 double check_product(unsigned seed, ggml_type type) {
     Bench bench(seed);
-    const int64_t length = block_of(type) * bench.one_of({1, 2, block_of(type) > 32 ? 3 : 11});
+    const int64_t length = block_of(type) * bench.one_of({1, 2, block_of(type) > 32 ? 3 : 11}) -
+                           (is_half(type) && seed % 2 ? 16 : 0);
     const int64_t rows = bench.one_of({16, 17, 23, 64, seed % 8 ? 70 : 531});
     const int64_t columns =
         rows > 100 ? bench.between(1, 5)
@@ -114,16 +116,51 @@ double check_product(unsigned seed, ggml_type type) {
     Inputs inputs = make_inputs(bench, length * columns * planes, type);
     ggml_tensor* right = bench.tensor(GGML_TYPE_F32, {length, planes, columns, 1}, inputs.values);
     right = ggml_permute(bench.context(), right, 0, 2, 1, 3);
-    const Floats result = bench.compute(ggml_mul_mat(bench.context(), left, right), 1 + seed % 8);
+    ggml_tensor* node = ggml_mul_mat(bench.context(), left, right);
+    // Nothing, a bias, or a residual. Only the last node has memory, so the two must be one.
+    Floats addends{0};
+    if (seed % 3) {
+        const Shape shape = seed % 3 == 1 ? Shape{rows, 1, 1, 1} : Shape{rows, columns, planes, 1};
+        node = ggml_add(bench.context(), node, bench.random(shape, addends));
+    }
+    const Floats result = bench.compute(node, 1 + seed % 8);
 
     double worst = 0;
     for (int64_t i = 0; i < std::ssize(result); ++i) {
         const int64_t row = i % rows, column = i / rows % columns, plane = i / rows / columns;
-        worst = worse(worst, error_of(result[i],
+        worst = worse(worst, error_of(result[i] - addends[i % addends.size()],
                                       std::span(weights).subspan(
                                           (plane / repeats * rows + row) * length, length),
                                       &inputs.values[(column * planes + plane) * length], type,
                                       {inputs.rounding, rounds_weights(type, columns * repeats)}));
+    }
+    return worst;
+}
+
+// Two products of one input are one step. Their types differ, and so do their packed inputs.
+double check_product_pair(unsigned seed, ggml_type type) {
+    Bench bench(seed);
+    const int64_t length = 512, rows = bench.one_of({17, 300}), columns = bench.between(1, 4);
+    Inputs inputs = make_inputs(bench, length * columns, GGML_TYPE_Q4_K);
+    ggml_tensor* input = bench.tensor(GGML_TYPE_F32, {length, columns, 1, 1}, inputs.values);
+    const ggml_type types[] = {type, GGML_TYPE_Q6_K};
+    Floats weights[2];
+    ggml_tensor* nodes[2];
+    for (int i : {0, 1}) {
+        nodes[i] =
+            ggml_mul_mat(bench.context(),
+                         make_weights(bench, types[i], {length, rows, 1, 1}, weights[i]), input);
+    }
+    bench.compute(nodes[1], 1 + seed % 8, nodes[0]);
+
+    double worst = bench.steps == 1 ? 0 : INFINITY;
+    for (int i : {0, 1}) {
+        for (int64_t at = 0; at < rows * columns; ++at) {
+            worst = worse(
+                worst, error_of(static_cast<float*>(nodes[i]->data)[at],
+                                std::span(weights[i]).subspan(at % rows * length, length),
+                                &inputs.values[at / rows * length], types[i], {0.5 / 127, false}));
+        }
     }
     return worst;
 }

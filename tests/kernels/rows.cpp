@@ -21,22 +21,28 @@ double check_norm(unsigned seed, ggml_type) {
     Bench bench(seed);
     const Shape shape = any_shape(bench);
     const int64_t width = shape[0];
-    Floats input, weights(width, 1.0f);
+    Floats input, weights(width, 1.0f), biases(width);
     ggml_tensor* node = bench.random(shape, input, bench.one_of({1e-4f, 1.0f, 1e4f}));
-    node = ggml_rms_norm(bench.context(), node, 1e-6f);
-    // Only the last node has memory, so a pair passes only if it is computed as one.
+    const bool centred = seed % 2;
+    node = (centred ? ggml_norm : ggml_rms_norm)(bench.context(), node, 1e-6f);
+    // Only the last node has memory, so several pass only if they are computed as one.
     if (seed % 3 == 1)
         node = ggml_mul(bench.context(), node, bench.random({width, 1, 1, 1}, weights));
+    if (seed % 3 == 1 && seed % 4 < 2)
+        node = ggml_add(bench.context(), node, bench.random({width, 1, 1, 1}, biases));
     if (seed % 3 == 2)
         node = ggml_scale(bench.context(), node, 0.25f), weights.assign(width, 0.25f);
     const Floats result = bench.compute(node, 1 + seed % 8);
 
     double worst = 0;
     for (size_t row = 0; row < input.size(); row += width) {
-        double squares = 0;
-        for (int64_t i = 0; i < width; ++i) squares += double{input[row + i]} * input[row + i];
+        double mean = 0, squares = 0;
+        for (int64_t i = 0; centred && i < width; ++i) mean += double{input[row + i]} / width;
+        for (int64_t i = 0; i < width; ++i) squares += std::pow(input[row + i] - mean, 2);
         for (int64_t i = 0; i < width; ++i) {
-            const double plain = input[row + i] / std::sqrt(squares / width + 1e-6) * weights[i];
+            const double plain =
+                (input[row + i] - mean) / std::sqrt(squares / width + 1e-6) * weights[i] +
+                biases[i];
             worst = worse(worst, float_error(result[row + i], plain));
         }
     }
@@ -46,21 +52,23 @@ double check_norm(unsigned seed, ggml_type) {
 double check_activation(unsigned seed, ggml_type) {
     Bench bench(seed);
     Shape shape = any_shape(bench);
-    const int kind = seed % 7;
+    const int kind = seed % 9;
     const int64_t width = shape[0];
-    const bool halves = kind < 2 && bench.between(0, 1), swapped = halves && bench.between(0, 1);
+    const bool halves = kind < 3 && bench.between(0, 1), swapped = halves && bench.between(0, 1);
     shape[0] *= 1 + halves;
     Floats input, gate;
     ggml_context* context = bench.context();
     ggml_tensor* x = bench.random(shape, input, bench.one_of({1, 5, 100}));
     ggml_tensor* g = bench.random(shape, gate, 5);
-    constexpr ggml_glu_op kGated[] = {GGML_GLU_OP_SWIGLU, GGML_GLU_OP_GEGLU};
+    constexpr ggml_glu_op kGated[] = {GGML_GLU_OP_SWIGLU, GGML_GLU_OP_GEGLU,
+                                      GGML_GLU_OP_GEGLU_QUICK};
     constexpr ggml_unary_op kUnary[] = {GGML_UNARY_OP_SILU, GGML_UNARY_OP_GELU,
-                                        GGML_UNARY_OP_SIGMOID, GGML_UNARY_OP_TANH};
+                                        GGML_UNARY_OP_SIGMOID, GGML_UNARY_OP_TANH,
+                                        GGML_UNARY_OP_GELU_QUICK};
     const Floats result = bench.compute(halves      ? ggml_glu(context, x, kGated[kind], swapped)
-                                        : kind < 2  ? ggml_glu_split(context, x, g, kGated[kind])
-                                        : kind == 2 ? ggml_swiglu_oai(context, x, g, 1.702f, 7)
-                                                    : ggml_unary(context, x, kUnary[kind - 3]),
+                                        : kind < 3  ? ggml_glu_split(context, x, g, kGated[kind])
+                                        : kind == 3 ? ggml_swiglu_oai(context, x, g, 1.702f, 7)
+                                                    : ggml_unary(context, x, kUnary[kind - 4]),
                                         1 + seed % 8);
     double worst = 0;
     for (size_t i = 0; i < result.size(); ++i) {
@@ -70,11 +78,13 @@ double check_activation(unsigned seed, ggml_type) {
         const double capped = std::min(a, 7.0);
         const double plain[] = {a * sigmoid(a) * b,
                                 gelu(a) * b,
+                                a * sigmoid(1.702 * a) * b,
                                 capped * sigmoid(1.702 * capped) * (std::clamp(b, -7.0, 7.0) + 1),
                                 a * sigmoid(a),
                                 gelu(a),
                                 sigmoid(a),
-                                std::tanh(a)};
+                                std::tanh(a),
+                                a * sigmoid(1.702 * a)};
         worst = worse(worst, float_error(result[i], plain[kind]));
     }
     return worst;

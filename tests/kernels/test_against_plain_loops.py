@@ -42,7 +42,8 @@ def output_of(*command, **options):
 @pytest.fixture(scope="module")
 def checker(tmp_path_factory):
     folder = tmp_path_factory.mktemp("kernels")
-    llama = Path(output_of(sys.executable, ENGINE / "llama_cpp/build.py").strip())
+    building = (sys.executable, ENGINE / "llama_cpp/build.py")
+    llama = Path(os.environ.get("SAMOVAR_TEST_LLAMA") or output_of(*building).strip())
     compiler = [*shlex.split(os.environ.get("CXX", "c++")), "-fsanitize=address"]
     flags = ["-std=c++20", "-Og", "-DSAMOVAR_QUICK_BUILD", f"-I{KERNELS}"]
     flags += ["-isystem", llama / "include", "-isystem", llama / "include/ggml-src"]
@@ -65,7 +66,8 @@ def checker(tmp_path_factory):
     libraries = next(llama.glob("lib*/cmake")).parent
     linking = [f"-L{libraries}", f"-Wl,-rpath,{libraries}", "-lggml", "-lggml-base"]
     output_of(*compiler, *objects, *linking, "-o", folder / "check")
-    return [folder / "check", Path(_engine.__file__).parent / "backends/cpu"]
+    emulator = shlex.split(os.environ.get("SAMOVAR_TEST_EMULATOR", ""))
+    return [*emulator, folder / "check", Path(_engine.__file__).parent / "backends/cpu"]
 
 
 @pytest.fixture(params=ISAS)
@@ -87,6 +89,7 @@ def run(checker, request):
     ("check", "kinds", "nodes"),
     [
         ("product", WEIGHTS, 1),
+        ("product-pair", ["q8_0"], 2),
         ("experts", ["mxfp4", "q4_K", WEIGHTS[-1]], 1),
         ("attention", ["f16", "q8_0", "q4_0"], 1),
         ("norm", ["f32"], 1),
@@ -101,7 +104,7 @@ def test_a_kernel_gives_what_a_plain_loop_gives(run, check, kinds, nodes):
     assert list(results) == kinds
     for kind, (error, seed, ours) in results.items():
         assert error < 1, f"{kind}, seed {seed}"
-        assert ours == nodes * CASES
+        assert ours == 2 * nodes * CASES  # each plan runs twice
 
 
 def test_work_divides_among_8_and_16_threads(run):

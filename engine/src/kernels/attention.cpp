@@ -49,6 +49,8 @@ class Attention final : public Operation {
         return (threads_ * thread_floats() + parts * part_floats()) * sizeof(float);
     }
 
+    void rewind() override { attending_.rewind(), merging_.rewind(); }
+
     void run(int phase, int thread, char* scratch) override {
         float* own = reinterpret_cast<float*>(scratch) + thread * thread_floats();
         float* parts = reinterpret_cast<float*>(scratch) + threads_ * thread_floats();
@@ -153,7 +155,7 @@ class Attention final : public Operation {
             tile.plain = true;
             for (int row = 0; row < block.rows; row += sharing_) {
                 const ggml_fp16_t* line = mask_row(block, row, key);
-                kernels_.scan_mask(line, tile.keys, tile.visible, tile.plain);
+                if (line || row == 0) kernels_.scan_mask(line, tile.keys, tile.visible, tile.plain);
                 std::fill_n(mask + row, sharing_, line);
             }
             for (int64_t head = 0; tile.visible && head < heads_; ++head) {
@@ -217,19 +219,19 @@ class Attention final : public Operation {
     Tasks attending_, merging_;
 };
 
-bool covers_cache(const Isa& isa, const ggml_tensor& cache) {
+bool covers_cache(const ggml_tensor& cache) {
     const ggml_type type = cache.type;
     return (type == GGML_TYPE_F16 || type == GGML_TYPE_Q8_0 || type == GGML_TYPE_Q4_0) &&
-           has_plain_rows(cache, type) && cache.ne[0] % isa.floats->lanes == 0;
+           has_plain_rows(cache, type) && cache.ne[0] % 4 == 0;
 }
 
 }  // namespace
 
-bool covers_attention(const Isa& isa, const ggml_tensor& node) {
+bool covers_attention(const ggml_tensor& node) {
     if (node.op != GGML_OP_FLASH_ATTN_EXT) return false;
     const ggml_tensor &q = *node.src[0], &k = *node.src[1], &v = *node.src[2];
     const ggml_tensor *mask = node.src[3], *chosen_cells = node.src[5];
-    return has_plain_rows(q, GGML_TYPE_F32) && covers_cache(isa, k) && covers_cache(isa, v) &&
+    return has_plain_rows(q, GGML_TYPE_F32) && covers_cache(k) && covers_cache(v) &&
            k.type == v.type && k.ne[2] == v.ne[2] && q.ne[2] / k.ne[2] <= kMostRows &&
            !chosen_cells && (!mask || (has_plain_rows(*mask, GGML_TYPE_F16) && mask->ne[2] == 1));
 }

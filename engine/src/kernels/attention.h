@@ -8,7 +8,7 @@
 
 namespace samovar::kernels {
 
-bool covers_attention(const Isa& isa, const ggml_tensor& node);
+bool covers_attention(const ggml_tensor& node);
 std::unique_ptr<Operation> plan_attention(const Isa& isa, const ggml_tensor& node, int threads);
 
 }  // namespace samovar::kernels

@@ -22,13 +22,14 @@ struct ProductTask {
     const char* weights;  // row 0
     size_t row_bytes;
     int64_t rows;    // at least kMostLanes
-    int64_t length;  // of a row: a multiple of 32
+    int64_t length;  // of a row: a multiple of 32, or for F16 and BF16 of 16
     int64_t first_panel, end_panel;
     bool many_streams;       // the same for all tasks of a matrix; it does not change the result
     bool follows, followed;  // whether this thread has the panels just before, and just after
     const void* packed;      // [chunks][columns]
     int columns;
-    float* const* outputs;  // [columns][rows]
+    float* const* outputs;        // [columns][rows]
+    const float* const* addends;  // the same, or null; they may be the outputs themselves
 };
 
 struct ProductKernel {
@@ -76,7 +77,14 @@ struct AttentionTile {
 
 struct Activation {
     enum Kind { kSigmoid, kTanh, kSilu, kGelu, kClampedSilu } kind;
-    float alpha = 0, limit = 0;  // of the last
+    float alpha = 1;  // what the SiLUs multiply by before their sigmoid
+    float limit = 0;
+};
+
+struct Norm {
+    bool centred;  // a layer norm, and not an RMS norm
+    float epsilon, factor;
+    const float *weights, *biases;  // each may be null
 };
 
 struct Convolution {
@@ -100,15 +108,14 @@ struct DeltaStep {
     float* output;        // [rows]
 };
 
-// The kernels that need no dot product of integers. Their widths are multiples of `lanes`.
+// The kernels that need no dot product of integers. Widths are multiples of kMostLanes, or in
+// attention of 4.
 struct FloatKernels {
-    int lanes;
     // Adds one row of a mask, or null, to a tile's `visible` and `plain`.
     void (*scan_mask)(const ggml_fp16_t* mask, int keys, uint64_t& visible, bool& plain);
     void (*attend)(const AttentionTile& tile);
-    // `weights` and `gate` may be null.
-    void (*normalize)(const float* input, const float* weights, int64_t count, float epsilon,
-                      float factor, float* output);
+    void (*normalize)(const Norm& how, const float* input, int64_t count, float* output);
+    // `gate` may be null.
     void (*activate)(const Activation& how, const float* input, const float* gate, int64_t count,
                      float* output);
     void (*transpose)(const float* input, size_t input_stride, int64_t rows, int64_t width,

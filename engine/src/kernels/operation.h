@@ -31,8 +31,19 @@ inline bool has_vector_rows(const ggml_tensor& tensor) {
     return has_plain_rows(tensor, GGML_TYPE_F32) && tensor.ne[0] % kMostLanes == 0;
 }
 
-// A node of a graph, as our kernels compute it. It runs once. All threads run each phase, and wait
-// for each other before the next.
+inline bool overlap(const ggml_tensor& a, const ggml_tensor& b) {
+    const auto first = reinterpret_cast<uintptr_t>(a.data);
+    const auto second = reinterpret_cast<uintptr_t>(b.data);
+    return first < second + ggml_nbytes(&b) && second < first + ggml_nbytes(&a);
+}
+
+// Of an ADD or a MUL.
+inline const ggml_tensor& other_operand(const ggml_tensor& node, const ggml_tensor& one) {
+    return *node.src[node.src[0] == &one];
+}
+
+// A node of a graph, as our kernels compute it. All threads run each phase, and wait for each
+// other before the next.
 class Operation {
   public:
     virtual ~Operation() = default;
@@ -40,6 +51,8 @@ class Operation {
     virtual size_t scratch_bytes() const = 0;
     // All threads get the same scratch, aligned to a cache line.
     virtual void run(int phase, int thread, char* scratch) = 0;
+    // Makes it ready to run again.
+    virtual void rewind() = 0;
 };
 
 // Deals out tasks. Each thread begins with a run of neighbours, which keeps its reads in order, and
@@ -54,6 +67,10 @@ class Tasks {
     };
 
     explicit Tasks(int threads) : taken_(threads) {}
+
+    void rewind() {
+        for (Taken& each : taken_) each.ends.store(0, std::memory_order_relaxed);
+    }
 
     // Calls work(range) on parts that shrink towards `least`, so that threads end together.
     template <typename Do>
@@ -98,6 +115,7 @@ std::unique_ptr<Operation> make_loop(int threads, int64_t count, int64_t least, 
         int phases() const override { return 1; }
         size_t scratch_bytes() const override { return 0; }
         void run(int, int thread, char*) override { tasks_.run(count_, least_, thread, task_); }
+        void rewind() override { tasks_.rewind(); }
 
         Tasks tasks_;
         int64_t count_, least_;
@@ -105,5 +123,26 @@ std::unique_ptr<Operation> make_loop(int threads, int64_t count, int64_t least, 
     };
     return std::make_unique<Loop>(threads, count, least, task);
 }
+
+// Two operations of one phase, neither of which touches what the other writes, with no wait
+// between.
+class Together final : public Operation {
+  public:
+    Together(std::unique_ptr<Operation> first, std::unique_ptr<Operation> second)
+        : first_(std::move(first)),
+          second_(std::move(second)),
+          offset_(round_up(first_->scratch_bytes(), kCacheLine)) {}
+    int phases() const override { return 1; }
+    size_t scratch_bytes() const override { return offset_ + second_->scratch_bytes(); }
+    void run(int, int thread, char* scratch) override {
+        first_->run(0, thread, scratch);
+        second_->run(0, thread, scratch + offset_);
+    }
+    void rewind() override { first_->rewind(), second_->rewind(); }
+
+  private:
+    std::unique_ptr<Operation> first_, second_;
+    size_t offset_;
+};
 
 }  // namespace samovar::kernels

@@ -17,10 +17,21 @@ constexpr int64_t kFewestColumnsInGroup = 32;
 
 class Product final : public Operation {
   public:
-    Product(const ProductKernels& kernels, const ggml_tensor& node, int threads, bool many_streams)
+    Product(const ProductKernels& kernels, const ggml_tensor& node, const ggml_tensor& last,
+            int threads, bool many_streams)
         : kernels_(kernels),
           node_(node),
+          last_(last),
           weights_(*node.src[0]),
+          addend_(&last == &node ? nullptr : &other_operand(last, node)),
+          rows_(weights_.ne[1]),
+          length_(weights_.ne[0]),
+          row_bytes_(weights_.nb[1]),
+          column_bytes_(divide_up(length_, kChunk) *
+                        std::max(kernels.few.packed_chunk_bytes, kernels.many.packed_chunk_bytes)),
+          packed_bytes_(round_up(ggml_nrows(&node) * column_bytes_, kCacheLine)),
+          has_experts_(node.op == GGML_OP_MUL_MAT_ID),
+          packs_privately_(ggml_nrows(&node) <= kFewColumns),
           threads_(threads),
           many_streams_(many_streams),
           packing_(threads),
@@ -30,27 +41,33 @@ class Product final : public Operation {
         outputs_.reserve(ggml_nrows(&node));
         groups_.reserve(std::min(ggml_nrows(&node), ggml_nrows(&node) / kFewestColumnsInGroup +
                                                         weights_.ne[2] * weights_.ne[3]));
-        if (!has_experts()) list_columns();
+        if (!has_experts_) list_columns();
     }
 
-    int phases() const override { return has_experts() + !packs_privately() + 1; }
+    int phases() const override { return has_experts_ + !packs_privately_ + 1; }
 
     size_t scratch_bytes() const override {
-        return packed_bytes() * (packs_privately() ? threads_ : 1);
+        return packed_bytes_ * (packs_privately_ ? threads_ : 1);
     }
 
     void run(int phase, int thread, char* scratch) override {
-        if (has_experts() && phase == 0) {
+        if (has_experts_ && phase == 0) {
             if (thread == 0) list_expert_columns();
         } else if (phase + 1 < phases()) {
             packing_.run(std::ssize(columns_), 1, thread, [&](int64_t i) { pack(i, scratch); });
         } else {
-            if (packs_privately()) {
-                scratch += thread * packed_bytes();
+            if (packs_privately_) {
+                scratch += thread * packed_bytes_;
                 for (int64_t i = 0; i < std::ssize(columns_); ++i) pack(i, scratch);
             }
             multiply(thread, scratch);
         }
+    }
+
+    void rewind() override {
+        packing_.rewind();
+        multiplying_.rewind();
+        if (has_experts_) columns_.clear(), outputs_.clear(), groups_.clear(), panel_rows_ = 1;
     }
 
   private:
@@ -58,6 +75,7 @@ class Product final : public Operation {
         const char* weights;
         const float* input;
         float* output;
+        const float* addend = nullptr;
         size_t group = 0;
     };
 
@@ -68,16 +86,6 @@ class Product final : public Operation {
         const ProductKernel* kernel;
     };
 
-    bool has_experts() const { return node_.op == GGML_OP_MUL_MAT_ID; }
-    bool packs_privately() const { return ggml_nrows(&node_) <= kFewColumns; }
-    size_t column_bytes() const {
-        return divide_up(weights_.ne[0], kChunk) *
-               std::max(kernels_.few.packed_chunk_bytes, kernels_.many.packed_chunk_bytes);
-    }
-    size_t packed_bytes() const {
-        return round_up(ggml_nrows(&node_) * column_bytes(), kCacheLine);
-    }
-
     void list_columns() {
         const ggml_tensor& inputs = *node_.src[1];
         for (int64_t i3 = 0; i3 < inputs.ne[3]; ++i3) {
@@ -86,7 +94,11 @@ class Product final : public Operation {
                                              i3 / (inputs.ne[3] / weights_.ne[3]));
                 for (int64_t i1 = 0; i1 < inputs.ne[1]; ++i1) {
                     columns_.push_back({matrix, element<float>(inputs, i1, i2, i3),
-                                        element<float>(node_, i1, i2, i3)});
+                                        element<float>(last_, i1, i2, i3)});
+                    if (!addend_) continue;
+                    const int64_t* sizes = addend_->ne;
+                    columns_.back().addend =
+                        element<float>(*addend_, i1 % sizes[1], i2 % sizes[2], i3 % sizes[3]);
                 }
             }
         }
@@ -131,6 +143,7 @@ class Product final : public Operation {
                 for (Column& column : std::span(run, count)) {
                     column.group = groups_.size() - 1;
                     outputs_.push_back(column.output);
+                    if (addend_) addends_.push_back(column.addend);
                 }
                 run += count;
             }
@@ -139,7 +152,7 @@ class Product final : public Operation {
 
     // Each group decodes the weights anew, so there are as few as keep the threads busy.
     int64_t count_groups(const ProductKernel& kernel, int64_t columns) const {
-        const int64_t panels = divide_up(weights_.ne[1], kernel.panel_rows);
+        const int64_t panels = divide_up(rows_, kernel.panel_rows);
         const int64_t wanted =
             divide_up(kTasksPerThread * threads_ * columns, panels * std::ssize(columns_));
         return std::max(divide_up(columns, kMostColumns),
@@ -149,43 +162,49 @@ class Product final : public Operation {
     void pack(int64_t index, char* packed) const {
         const Group& group = groups_[columns_[index].group];
         const size_t bytes = group.kernel->packed_chunk_bytes;
-        packed += group.first * column_bytes() + (index - group.first) * bytes;
-        for (int64_t at = 0; at < weights_.ne[0]; at += kChunk, packed += group.count * bytes) {
-            const auto count = static_cast<int>(std::min<int64_t>(kChunk, weights_.ne[0] - at));
+        packed += group.first * column_bytes_ + (index - group.first) * bytes;
+        for (int64_t at = 0; at < length_; at += kChunk, packed += group.count * bytes) {
+            const auto count = static_cast<int>(std::min<int64_t>(kChunk, length_ - at));
             group.kernel->pack(columns_[index].input + at, count, packed);
         }
     }
 
     // Tasks are counted in the tallest panels of any group.
     void multiply(int thread, const char* packed) {
-        const int64_t rows = weights_.ne[1], panels = divide_up(rows, panel_rows_);
-        const int64_t least = divide_up(kFewestWeightsInTask, panel_rows_ * weights_.ne[0]);
+        const int64_t panels = divide_up(rows_, panel_rows_);
+        const int64_t least = divide_up(kFewestWeightsInTask, panel_rows_ * length_);
         multiplying_.run_ranges(
             panels * std::ssize(groups_), least, thread, [&](Tasks::Range range) {
                 for (int64_t at = range.begin, end = range.end; at < end;) {
                     const Group& group = groups_[at / panels];
                     const int64_t first = at % panels, count = std::min(end - at, panels - first);
-                    const int64_t end_row = std::min(rows, (first + count) * panel_rows_);
+                    const int64_t end_row = std::min(rows_, (first + count) * panel_rows_);
                     const int own_rows = group.kernel->panel_rows;
                     group.kernel->multiply(
-                        {columns_[group.first].weights, weights_.nb[1], rows, weights_.ne[0],
+                        {columns_[group.first].weights, row_bytes_, rows_, length_,
                          first * panel_rows_ / own_rows, divide_up(end_row, own_rows),
                          many_streams_ && group.count <= kMemoryBoundColumns,
                          first > 0 && range.follows, first + count < panels && range.followed,
-                         packed + group.first * column_bytes(), group.count,
-                         &outputs_[group.first]});
+                         packed + group.first * column_bytes_, group.count, &outputs_[group.first],
+                         addend_ ? &addends_[group.first] : nullptr});
                     at += count;
                 }
             });
     }
 
     const ProductKernels& kernels_;
-    const ggml_tensor &node_, &weights_;
+    const ggml_tensor &node_, &last_, &weights_, *addend_;
+    // Copies: by each product's turn, the weights before it have pushed the tensors out of the
+    // caches.
+    int64_t rows_, length_;
+    size_t row_bytes_, column_bytes_, packed_bytes_;
+    bool has_experts_, packs_privately_;
     int threads_;
     bool many_streams_;
     int64_t panel_rows_ = 1;
     std::vector<Column> columns_;
     std::vector<float*> outputs_;
+    std::vector<const float*> addends_;
     std::vector<Group> groups_;
     Tasks packing_, multiplying_;
 };
@@ -200,15 +219,24 @@ bool covers_product(const Isa& isa, const ggml_tensor& node) {
     const bool as_in_file = !weights.buffer || ggml_backend_buffer_is_host(weights.buffer);
     // ggml has a quicker way than multiplying for the matrices that it has a hint about.
     const bool hinted = !experts && node.op_params[1] != GGML_HINT_NONE;
-    return isa.products(weights.type) && as_in_file && !hinted && weights.ne[0] % 32 == 0 &&
+    return isa.products(weights.type) && as_in_file && !hinted && weights.ne[0] % 16 == 0 &&
            weights.ne[1] >= kMostLanes && has_plain_rows(weights, weights.type) &&
            has_plain_rows(*node.src[1], GGML_TYPE_F32) && has_plain_rows(node, GGML_TYPE_F32) &&
            (!experts || has_plain_rows(*node.src[2], GGML_TYPE_I32));
 }
 
-std::unique_ptr<Operation> plan_product(const Isa& isa, const ggml_tensor& node, int threads,
-                                        bool many_streams) {
-    return std::make_unique<Product>(*isa.products(node.src[0]->type), node, threads, many_streams);
+bool covers_sum(const ggml_tensor& product, const ggml_tensor& sum) {
+    const ggml_tensor& addend = other_operand(sum, product);
+    // The allocator may have given the sum memory that the product is still reading.
+    return has_plain_rows(sum, GGML_TYPE_F32) && has_plain_rows(addend, GGML_TYPE_F32) &&
+           addend.ne[0] == sum.ne[0] && !overlap(sum, *product.src[0]) &&
+           !overlap(sum, *product.src[1]);
+}
+
+std::unique_ptr<Operation> plan_product(const Isa& isa, const ggml_tensor& node,
+                                        const ggml_tensor& last, int threads, bool many_streams) {
+    return std::make_unique<Product>(*isa.products(node.src[0]->type), node, last, threads,
+                                     many_streams);
 }
 
 }  // namespace samovar::kernels

@@ -24,62 +24,114 @@ int64_t memory_bound_work(const ggml_cgraph& graph) {
     return work;
 }
 
+// For products of one input by the model's own weights, as the gate and the up projection are.
+bool are_independent(const ggml_tensor& first, const ggml_tensor& second) {
+    const auto is_plain = [](const ggml_tensor& node) {
+        return node.op == GGML_OP_MUL_MAT && node.src[0]->op == GGML_OP_NONE;
+    };
+    return is_plain(first) && is_plain(second) && first.src[1] == second.src[1] &&
+           !overlap(first, second);
+}
+
 }  // namespace
 
 Usage usage;
 
 ggml_status Program::compute(const ggml_cgraph& graph, ggml_backend_t cpu, int threads) {
-    operations_.clear();
-    steps_.clear();
-    nodes_.clear();
-    for (int i = 0; i < graph.n_nodes; ++i) {
-        ggml_tensor* node = graph.nodes[i];
-        if (auto pair = plan_pair(graph, i, threads)) {
-            add(*graph.nodes[++i], std::move(pair));
-        } else if (auto operation = plan(*node, threads)) {
-            add(*node, std::move(operation));
-        } else {
-            nodes_.push_back(node);
-        }
+    if (graph.uid && graph.uid == uid_ && threads == threads_ && streams_.many() == many_streams_) {
+        for (const auto& operation : operations_) operation->rewind();
+    } else {
+        uid_ = 0;  // in case planning throws
+        threads_ = threads;
+        many_streams_ = streams_.many();
+        plan_graph(graph);
+        uid_ = graph.uid;
     }
+    usage.products += counts_.products;
+    usage.attentions += counts_.attentions;
+    usage.others += counts_.others;
+
     ggml_cgraph replaced = graph;
     replaced.nodes = nodes_.data();
     replaced.size = replaced.n_nodes = static_cast<int>(nodes_.size());
     const int64_t began = ggml_time_us();
     const ggml_status status = ggml_backend_graph_compute(cpu, &replaced);
-    if (const int64_t work = memory_bound_work(graph))
-        streams_.note(work, 1e-6 * static_cast<double>(ggml_time_us() - began));
+    if (memory_bound_work_)
+        streams_.note(memory_bound_work_, 1e-6 * static_cast<double>(ggml_time_us() - began));
     return status;
 }
 
-std::unique_ptr<Operation> Program::plan(const ggml_tensor& node, int threads) const {
-    if (!(node.flags & GGML_TENSOR_FLAG_COMPUTE) || ggml_is_empty(&node)) return nullptr;
+void Program::plan_graph(const ggml_cgraph& graph) {
+    operations_.clear();
+    steps_.clear();
+    nodes_.clear();
+    counts_ = {};
+    memory_bound_work_ = memory_bound_work(graph);
+    const ggml_tensor* before = nullptr;  // the last node, if it is one step of ours
+    for (int i = 0; i < graph.n_nodes;) {
+        ggml_tensor* node = graph.nodes[i];
+        if (ggml_op_is_empty(node->op)) {  // each thread would fetch it from memory only to skip it
+            ++i;
+            continue;
+        }
+        auto [operation, count] = plan(graph, i);
+        i += count;
+        ggml_tensor* last = graph.nodes[i - 1];
+        const bool one_step = operation && operation->phases() == 1;
+        if (!operation) {
+            nodes_.push_back(node);
+        } else if (one_step && before && are_independent(*before, *last)) {
+            join(std::move(operation));
+        } else {
+            add(*last, std::move(operation));
+        }
+        before = one_step ? last : nullptr;
+    }
+}
+
+Program::Planned Program::plan(const ggml_cgraph& graph, int first) {
+    const ggml_tensor& node = *graph.nodes[first];
+    if (!(node.flags & GGML_TENSOR_FLAG_COMPUTE) || ggml_is_empty(&node)) return {};
     if (covers_product(isa_, node) && verdicts_.allow(node)) {
-        ++usage.products;
-        return plan_product(isa_, node, threads, streams_.many());
+        ++counts_.products;
+        const bool adds = ggml_can_fuse(&graph, first, {GGML_OP_MUL_MAT, GGML_OP_ADD}) &&
+                          covers_sum(node, *graph.nodes[first + 1]);
+        return {plan_product(isa_, node, *graph.nodes[first + adds], threads_, many_streams_),
+                1 + adds};
     }
-    if (covers_attention(isa_, node) && verdicts_.allow(node)) {
-        ++usage.attentions;
-        return plan_attention(isa_, node, threads);
+    if (covers_attention(node) && verdicts_.allow(node)) {
+        ++counts_.attentions;
+        return {plan_attention(isa_, node, threads_)};
     }
-    auto other = node.op == GGML_OP_RMS_NORM ? plan_norm(isa_, node, node, threads)
-                                             : plan_activation(isa_, node, threads);
-    if (!other) other = plan_recurrent(isa_, node, threads);
-    usage.others += other != nullptr;
+    Planned other = plan_norms(graph, first);
+    if (!other.operation) other = {plan_activation(isa_, node, threads_)};
+    if (!other.operation) other = {plan_recurrent(isa_, node, threads_)};
+    counts_.others += other.operation != nullptr;
     return other;
 }
 
-std::unique_ptr<Operation> Program::plan_pair(const ggml_cgraph& graph, int first,
-                                              int threads) const {
-    const ggml_tensor& norm = *graph.nodes[first];
-    if (norm.op != GGML_OP_RMS_NORM || ggml_is_empty(&norm) ||
-        (!ggml_can_fuse(&graph, first, {GGML_OP_RMS_NORM, GGML_OP_MUL}) &&
-         !ggml_can_fuse(&graph, first, {GGML_OP_RMS_NORM, GGML_OP_SCALE}))) {
-        return nullptr;
+Program::Planned Program::plan_norms(const ggml_cgraph& graph, int first) const {
+    const ggml_op norm = graph.nodes[first]->op;
+    if (norm != GGML_OP_RMS_NORM && norm != GGML_OP_NORM) return {};
+    int count = ggml_can_fuse(&graph, first, {norm, GGML_OP_MUL, GGML_OP_ADD}) ? 3
+                : ggml_can_fuse(&graph, first, {norm, GGML_OP_MUL}) ||
+                        ggml_can_fuse(&graph, first, {norm, GGML_OP_SCALE})
+                    ? 2
+                    : 1;
+    for (; count > 0; --count) {
+        if (auto operation = plan_norm(isa_, {graph.nodes + first, size_t(count)}, threads_))
+            return {std::move(operation), count};
     }
-    auto pair = plan_norm(isa_, norm, *graph.nodes[first + 1], threads);
-    usage.others += pair != nullptr;
-    return pair;
+    return {};
+}
+
+void Program::join(std::unique_ptr<Operation> operation) {
+    auto both = std::make_unique<Together>(std::move(operations_.back()), std::move(operation));
+    const ggml_tensor node = steps_.back().node;
+    operations_.pop_back();
+    steps_.pop_back();
+    nodes_.pop_back();
+    add(node, std::move(both));
 }
 
 void Program::add(const ggml_tensor& node, std::unique_ptr<Operation> operation) {

@@ -12,7 +12,7 @@
 
 namespace samovar::kernels {
 
-// How many nodes our kernels have been given, in this process.
+// How many operations our kernels have been given, in this process.
 struct Usage {
     std::atomic<uint64_t> products = 0, attentions = 0, others = 0;
 };
@@ -26,6 +26,8 @@ class Program {
         : isa_(isa), streams_(streams), verdicts_(std::move(verdicts)) {}
 
     ggml_status compute(const ggml_cgraph& graph, ggml_backend_t cpu, int threads);
+    // Of the last graph: how often its threads waited for each other.
+    size_t steps() const { return nodes_.size(); }
 
   private:
     struct Step {
@@ -38,15 +40,31 @@ class Program {
         char bytes[kCacheLine];
     };
 
+    struct Planned {
+        std::unique_ptr<Operation> operation;
+        int nodes = 1;  // that it does the work of
+    };
+    struct Counts {
+        uint64_t products = 0, attentions = 0, others = 0;
+    };
+
     static void run(ggml_tensor*, int thread, int, void* step);
-    std::unique_ptr<Operation> plan(const ggml_tensor& node, int threads) const;
-    // For a node and the next as one.
-    std::unique_ptr<Operation> plan_pair(const ggml_cgraph& graph, int first, int threads) const;
+    void plan_graph(const ggml_cgraph& graph);
+    Planned plan(const ggml_cgraph& graph, int first);
+    Planned plan_norms(const ggml_cgraph& graph, int first) const;
     void add(const ggml_tensor& node, std::unique_ptr<Operation> operation);
+    void join(std::unique_ptr<Operation> operation);
 
     const Isa& isa_;
     StreamChoice& streams_;
     Verdicts verdicts_;
+    // What the plan is for. llama.cpp gives the same graph again while the batch keeps its size.
+    uint64_t uid_ = 0;
+    int threads_ = 0;
+    bool many_streams_ = false;
+
+    Counts counts_;
+    int64_t memory_bound_work_ = 0;
     std::vector<std::unique_ptr<Operation>> operations_;
     std::deque<Step> steps_;
     std::vector<ggml_tensor*> nodes_;

@@ -1,7 +1,8 @@
-// RMS_NORM and the activations, gated or not, in 32-bit floats.
+// NORM, RMS_NORM and the activations, gated or not, in 32-bit floats.
 #pragma once
 
 #include <memory>
+#include <span>
 
 #include "isa.h"
 #include "operation.h"
@@ -10,8 +11,8 @@ namespace samovar::kernels {
 
 // Each gives null for a node that it does not cover.
 std::unique_ptr<Operation> plan_activation(const Isa& isa, const ggml_tensor& node, int threads);
-// `last` is the norm itself, or else a MUL or a SCALE that is the only use of it.
-std::unique_ptr<Operation> plan_norm(const Isa& isa, const ggml_tensor& norm,
-                                     const ggml_tensor& last, int threads);
+// A norm, then perhaps a MUL or a SCALE, then perhaps an ADD. Each is the only use of the last.
+std::unique_ptr<Operation> plan_norm(const Isa& isa, std::span<ggml_tensor* const> nodes,
+                                     int threads);
 
 }  // namespace samovar::kernels

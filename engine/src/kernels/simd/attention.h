@@ -74,8 +74,15 @@ struct Cells : CacheRows {
                     for (int i = 0; i < kBlock; i += kLanes)
                         out.put(key - begin, column + i, values[i / kLanes]);
                 }
-                for (; column < cells.width; column += kLanes)
-                    out.put(key - begin, column, cells.at(key, column / kBlock, column % kBlock));
+                for (; kType == GGML_TYPE_F16 && column < cells.width; column += kLanes) {
+                    const char* from = cells.data + key * cells.stride + 2 * column;
+                    ggml_fp16_t part[kLanes] = {};
+                    SAMOVAR_UNROLL
+                    for (int i = 0; i < kLanes; i += 4) {
+                        if (column + i < cells.width) memcpy(part + i, from + 2 * i, 8);
+                    }
+                    out.put(key - begin, column, load_halves(part));
+                }
             }
             for (; column < padded; column += kLanes) out.put(key - begin, column, zeros());
         }

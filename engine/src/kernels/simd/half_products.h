@@ -33,6 +33,7 @@ void dot_rows(const ProductTask& task, int64_t row, int column, const char*& ahe
             prefetch_near(next);
         SAMOVAR_UNROLL
         for (int i = 0; i < 32; i += kLanes) {
+            if (i == 16 && at + i == length) break;
             Floats values[kCount];
             SAMOVAR_UNROLL
             for (int c = 0; c < kCount; ++c) values[c] = in_order(load(some + c * kChunk + i));
@@ -53,7 +54,7 @@ void dot_rows(const ProductTask& task, int64_t row, int column, const char*& ahe
     for (int i = 0; i < kSums; i += kLanes) store(results + i, totals(sums + i));
     for (int c = 0; c < kCount; ++c) {
         for (int64_t r = row - first; r < kFloatRows; ++r)
-            task.outputs[column + c][first + r] = results[c * kFloatRows + r];
+            put_one(task, column + c, first + r, results[c * kFloatRows + r]);
     }
 }
 
@@ -82,6 +83,12 @@ struct Words {
     }
 };
 
+// Rounding takes 32 values at a time, and a row may end after 16 of them.
+template <typename Load>
+SAMOVAR_INLINE auto zeros_after(int count, Load load_at) {
+    return [=](int i) SAMOVAR_INLINE_LAMBDA { return i < count ? load_at(i) : zeros(); };
+}
+
 template <typename Load>
 SAMOVAR_INLINE Floats squares(int count, Load load_at) {
     Floats sums[2] = {zeros(), zeros()};
@@ -105,7 +112,7 @@ SAMOVAR_INLINE void round_to_words(int count, float factor, Load load_at, int16_
 
 void pack_words(const float* values, int count, void* packed) {
     auto& column = *static_cast<Words::Column*>(packed);
-    const auto load_at = [&](int i) { return load(values + i); };
+    const auto load_at = zeros_after(count, [&](int i) { return load(values + i); });
     column.scales[0] = largest(word_scale(splat(total(squares(count, load_at)))));
     round_to_words(count, 1 / column.scales[0], load_at, column.values);
 }
@@ -114,7 +121,7 @@ template <typename Format>
 void decode_to_words(Rows rows, int64_t first, int count, Pace pace, Strip& strip) {
     rows = rows + 2 * first;
     const auto row_loader = [&](int r) {
-        return [row = rows[r]](int i) { return Format::load(row + 2 * i); };
+        return zeros_after(count, [row = rows[r]](int i) { return Format::load(row + 2 * i); });
     };
     Floats sums[kLanes];
     for (int r = 0; r < kLanes; ++r) sums[r] = squares(count, row_loader(r));

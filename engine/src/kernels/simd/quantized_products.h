@@ -76,7 +76,7 @@ void multiply_directly(const ProductTask& given) {
                 for (int c = 0; kBlocksInChunk == 1 && c < columns; ++c)
                     results[c] = multiply_add(chunk[c], splat(inputs[c].scales[0]), results[c]);
             });
-        for (int c = 0; c < columns; ++c) place.put(task.outputs[c], results[c]);
+        for (int c = 0; c < columns; ++c) place.put(task, c, results[c]);
     }
 }
 

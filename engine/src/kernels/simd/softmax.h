@@ -10,7 +10,8 @@ constexpr ggml_fp16_t kHidden = 0xFC00;  // minus infinity
 
 // A part of a tile of the mask is filled up with hidden keys.
 SAMOVAR_INLINE const ggml_fp16_t* whole_tile(const ggml_fp16_t* mask, int keys, ggml_fp16_t* copy) {
-    if (mask && keys == kTileKeys) return mask;
+    static constexpr ggml_fp16_t kOpen[kTileKeys] = {};
+    if (keys == kTileKeys) return mask ? mask : kOpen;
     for (int i = 0; i < kTileKeys; ++i) copy[i] = i >= keys ? kHidden : mask ? mask[i] : 0;
     return copy;
 }

@@ -161,7 +161,7 @@ void multiply_panels(const ProductTask& given, Decode decode) {
             }
         }
         for (int c = 0; c < task.columns; ++c) {
-            for (int s = 0; s < kStrips; ++s) places[s].put(task.outputs[c], results[c][s]);
+            for (int s = 0; s < kStrips; ++s) places[s].put(task, c, results[c][s]);
         }
     }
 }

@@ -36,15 +36,22 @@ class Lookahead {
     ptrdiff_t left_, owed_ = 0;
 };
 
+SAMOVAR_INLINE void put_one(const ProductTask& task, int column, int64_t row, float value) {
+    task.outputs[column][row] = task.addends ? value + task.addends[column][row] : value;
+}
+
 struct StripPlace {
     int64_t first, step;  // in rows
     int64_t skip;  // the last strip steps back so that all its rows exist, and these are another's
 
-    SAMOVAR_INLINE void put(float* output, Floats values) const {
-        if (step == 1 && skip == 0) return store(output + first, values);
+    SAMOVAR_INLINE void put(const ProductTask& task, int column, Floats values) const {
+        if (step == 1 && skip == 0) {
+            if (task.addends) values = values + load(task.addends[column] + first);
+            return store(task.outputs[column] + first, values);
+        }
         float lanes[kLanes];
         store(lanes, values);
-        for (int64_t r = skip; r < kLanes; ++r) output[first + r * step] = lanes[r];
+        for (int64_t r = skip; r < kLanes; ++r) put_one(task, column, first + r * step, lanes[r]);
     }
 };
 
