@@ -1,6 +1,7 @@
 from PySide6.QtCore import QMimeData, Qt, QUrl
+from PySide6.QtGui import QImage
 
-from samovar.conversation.parts import Document
+from samovar.conversation.parts import Document, Image
 
 
 def edit_with(app, path):
@@ -28,10 +29,13 @@ def test_an_edit_adds_and_removes_attachments(app, tmp_path):
     assert len(app.shown[0].versions) == 2 and not app.window.chat.drafts.current.parts
 
     (path := tmp_path / "late.txt").write_text("Late words")
-    edit_with(app, path)
+    pasted, pixels = QMimeData(), QImage(40, 30, QImage.Format.Format_RGB32)
+    pixels.fill(Qt.GlobalColor.red)
+    pasted.setImageData(pixels)
+    edit_with(app, path).field.insertFromMimeData(pasted)
     app.rest()
     chat_id = app.conversation.id
     app.window.new_chat()
     app.conversation.open(chat_id)
     app.rest()
-    assert [each.name for each in app.window.chat.drafts.current.attachments] == ["late.txt"]
+    assert {type(each) for each in app.window.chat.drafts.current.attachments} == {Document, Image}
