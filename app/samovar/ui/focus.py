@@ -82,7 +82,8 @@ class TypingFocus(QObject):
         if was_clicked or not self._window.focusWidget():
             self._timer.start(0)
             return
-        if not QApplication.mouseButtons():
+        is_a_move = old and new and old.window() is self._window  # not a menu handing it back
+        if is_a_move and not QApplication.mouseButtons():
             self._timer.stop()
         if old and _takes_text(old):
             QTimer.singleShot(0, self, partial(self._reclaim_from, old))

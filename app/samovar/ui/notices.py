@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from PySide6.QtCore import Qt, QTimer, Signal
-from PySide6.QtGui import QAccessible, QAccessibleAnnouncementEvent, QResizeEvent
+from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QBoxLayout, QFrame, QWidget
 
 from samovar.errors import SamovarError
@@ -86,6 +86,8 @@ class Notices(QWidget):
         lasting: bool | None = None,
     ) -> None:
         """It fades, or leaves with the chat, unless it is lasting. By default an offer lasts."""
+        from PySide6.QtGui import QAccessible, QAccessibleAnnouncementEvent  # slow to load
+
         topic = topic or text
         self.dismiss(topic)
         if len(self.banners) == _MOST_AT_ONCE:

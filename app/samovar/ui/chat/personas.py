@@ -3,6 +3,7 @@
 from functools import partial
 
 from PySide6.QtCore import QObject
+from PySide6.QtGui import QActionGroup
 
 from samovar.chats.records import Persona
 from samovar.chats.store import ChatStore
@@ -31,6 +32,7 @@ class Personas(QObject):
         self.all: list[Persona] = []
         self.default: Persona | None = None
         self.menu = composer.persona.menu()
+        self._choices = QActionGroup(self)
         self.menu.setTitle("&Persona")
         self.menu.aboutToShow.connect(self._fill_menu)
         conversation.changed.connect(self._show)
@@ -98,6 +100,7 @@ class Personas(QObject):
             name = without_mnemonic(shortened(persona.name)) if persona else "No persona"
             name += " (default)" if persona and persona == self.default else ""
             action = self.menu.addAction(name, partial(self.choose, persona))
+            action.setActionGroup(self._choices)
             action.setCheckable(True)
             action.setChecked(persona == current if persona else not current and not system)
         self.menu.addSeparator()

@@ -7,12 +7,13 @@ from PySide6.QtWidgets import (
     QDialogButtonBox,
     QPlainTextEdit,
     QScrollArea,
+    QSizePolicy,
     QVBoxLayout,
     QWidget,
 )
 
 from samovar.ui.dialogs.unsaved import guard_typing, has_typed_text
-from samovar.ui.theme import styled
+from samovar.ui.theme import scaled, styled
 from samovar.ui.widgets import LayoutPart, column, fill
 
 
@@ -56,5 +57,8 @@ def save_open_dialogs(window: QWidget) -> None:
 def text_area(name: str, placeholder: str, text: str = "") -> QPlainTextEdit:
     area = QPlainTextEdit(text, placeholderText=placeholder, tabChangesFocus=True)
     area.setAccessibleName(name)
+    # Its own idea of a good height would make the dialog scroll.
+    area.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Ignored)
+    area.setMinimumHeight(scaled(80))
     area.moveCursor(QTextCursor.MoveOperation.End)
     return area
