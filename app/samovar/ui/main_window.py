@@ -28,7 +28,7 @@ from samovar.ui.sidebar.menus import RowMenus
 from samovar.ui.sidebar.organizer import Organizer
 from samovar.ui.sidebar.sidebar import Sidebar
 from samovar.ui.sidebar.trash import Trash
-from samovar.ui.theme import Scheme, Theme
+from samovar.ui.theme import Scheme, Theme, scaled
 from samovar.ui.transfer import ChatTransfer
 from samovar.ui.upkeep import Upkeep
 
@@ -80,7 +80,7 @@ class MainWindow(QMainWindow):
         self.setCentralWidget(self.panes)
         self.setWindowTitle("Samovar")
         self.setAcceptDrops(True)
-        self.setMinimumSize(380, 440)
+        self._set_minimum_size()
         if not self.restoreGeometry(preferences.layout("geometry")):
             self.resize(_FIRST_SIZE.boundedTo(self.screen().availableSize() * 0.92))
         page.set_zoom(preferences.zoom)
@@ -204,6 +204,7 @@ class MainWindow(QMainWindow):
         self._theme.set_zoom(zoom)
         self.page.set_zoom(zoom)
         self.panes.fit_text()
+        self._set_minimum_size()
 
     def step_zoom(self, step: int) -> None:
         position = ZOOM_STEPS.index(self._preferences.zoom) + step
@@ -232,6 +233,10 @@ class MainWindow(QMainWindow):
     def _leave_list_after_selecting(self) -> None:
         if self.sidebar.chats.hasFocus() and not self.sidebar.model.selected:
             self.page.composer.setFocus()
+
+    def _set_minimum_size(self) -> None:
+        room = self.screen().availableSize() * 0.8
+        self.setMinimumSize(QSize(scaled(380), scaled(440)).boundedTo(room))
 
     def _remember_open_chat(self) -> None:
         if not self.conversation.is_temporary:

@@ -148,7 +148,7 @@ class ChatController(QObject):
                 self.models.ask_for_one()
 
     def _show_waiting(self) -> None:
-        reason = "Waits for the reply" if self._conversation.turn else "Waits for the model"
+        reason = "Goes next" if self._conversation.turn else "Waits for the model"
         self._page.waiting.show_messages(self.outbox.waiting, reason)
 
     def _edit_latest(self) -> None:

@@ -28,13 +28,13 @@ class WaitingMessages(QScrollArea):
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.hide()
 
-    def show_messages(self, messages: Sequence[Message], reason: str) -> None:
-        """`reason` says what the first one waits for."""
+    def show_messages(self, messages: Sequence[Message], status: str) -> None:
+        """`status` is that of the first."""
         self.shown = [_summary(message) for message in messages]
         if old := self.takeWidget():
             old.deleteLater()  # one of its buttons may be in the middle of a click
         if messages:
-            lines = [self._line(n, "Waits" if n else reason) for n in range(len(messages))]
+            lines = [self._line(n, "Waits" if n else status) for n in range(len(messages))]
             strip = QWidget()
             strip.setLayout(column(*lines, spacing=_GAP))
             self.setWidget(strip)
@@ -43,7 +43,7 @@ class WaitingMessages(QScrollArea):
             self.setFixedHeight(min(len(lines), _MOST_IN_VIEW) * step - _GAP)
         self.setVisible(bool(messages))
 
-    def _line(self, position: int, reason: str) -> QFrame:
+    def _line(self, position: int, status: str) -> QFrame:
         summary = self.shown[position]
         line = styled(QFrame(), "waiting")
         line.setToolTip(tooltip(summary))
@@ -51,7 +51,7 @@ class WaitingMessages(QScrollArea):
         take_back.setAccessibleName(f"Take back: {shortened(summary)}")
         take_back.clicked.connect(partial(self.taken_back.emit, position))
         clock = QLabel(pixmap=icon("clock").pixmap(scaled(16)))
-        parts = (clock, (ElidedLabel(summary), 1), label(reason, "caption"), take_back)
+        parts = (clock, (ElidedLabel(summary), 1), label(status, "caption"), take_back)
         line.setLayout(row(*parts, spacing=8, margins=(12, 2, 4, 2)))
         return line
 

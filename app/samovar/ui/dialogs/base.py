@@ -1,13 +1,12 @@
 """What the dialogs have in common."""
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QTextCursor
 from PySide6.QtWidgets import (
     QDialog,
     QDialogButtonBox,
     QPlainTextEdit,
     QScrollArea,
-    QSizePolicy,
     QVBoxLayout,
     QWidget,
 )
@@ -54,11 +53,14 @@ def save_open_dialogs(window: QWidget) -> None:
             dialog.accept()
 
 
+class _TextArea(QPlainTextEdit):
+    def sizeHint(self) -> QSize:
+        """Qt's own is tall enough to make a dialog scroll."""
+        return QSize(super().sizeHint().width(), scaled(80))
+
+
 def text_area(name: str, placeholder: str, text: str = "") -> QPlainTextEdit:
-    area = QPlainTextEdit(text, placeholderText=placeholder, tabChangesFocus=True)
+    area = _TextArea(text, placeholderText=placeholder, tabChangesFocus=True)
     area.setAccessibleName(name)
-    # Its own idea of a good height would make the dialog scroll.
-    area.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Ignored)
-    area.setMinimumHeight(scaled(80))
     area.moveCursor(QTextCursor.MoveOperation.End)
     return area
