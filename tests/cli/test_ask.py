@@ -14,6 +14,7 @@ from samovar.conversation.replies import Finish
 from support.real_model import smol_135m
 from support.talk import Engine, distance, spec_of
 from support.tiny_models import write_endless_model, write_tiny_model
+from support.tiny_projectors import picture, write_seeing_model
 
 SAMOVAR = [sys.executable, "-m", "samovar"]
 
@@ -101,6 +102,15 @@ def test_ctrl_c_keeps_the_reply_so_far(home, model):
     with ChatStore(home) as store:
         reply = store.messages.branch(store.chats()[0].id)[-1]
     assert (run.returncode, reply.finish) == (130, Finish.STOPPED) and reply.text.startswith(seen)
+
+
+def test_a_picture_goes_to_a_model_that_sees_and_is_resumed(home, model, tmp_path):
+    write_seeing_model(home.models / "seer.gguf")
+    (file := tmp_path / "view.png").write_bytes(picture().data)
+    refused = samovar("ask", "--model", model, "--attach", file, "What is it?")
+    assert refused.returncode and b"cannot see pictures, such as view.png" in refused.stderr
+    first = ask("--attach", file, "What is it?")
+    assert ask("Sure?", "--chat", first["chat"])["reused_tokens"] > first["prompt_tokens"] > 80
 
 
 def test_two_can_run_at_once(home, model):

@@ -25,9 +25,10 @@ from samovar.conversation.replies import ReplyStats
 from samovar.conversation.tools import arguments_of
 from samovar.conversation.view import cut_of, departures
 from samovar.documents.reading import read_attachments
+from samovar.conversation.view import needs_sight
 from samovar.errors import NeedsReadingError, SamovarError
 from samovar.inference.events import Notice, Progress, ReadingAll, ReplyGrew, Stage, ViewCut
-from samovar.models.resolve import default_model, resolve
+from samovar.models.resolve import default_model, model_that_sees, resolve
 from samovar.paths import Home
 from samovar.runtime import events
 from samovar.runtime.requests import Regenerate, RunOptions, Send, Turn
@@ -72,7 +73,9 @@ def _request(arguments: argparse.Namespace, stores: Stores, worker: Worker) -> T
     allowed = named_tools(stores.home, worker, arguments.allow) if arguments.allow else ()
 
     saved = stores.setup_of(arguments.chat or ChatSetup())
-    name = arguments.model or saved.model or default_model(stores.home) or _fetch(stores.home)
+    name = arguments.model or saved.model
+    name = name or (needs_sight(documents) and model_that_sees(stores.home))
+    name = name or default_model(stores.home) or _fetch(stores.home)
     model = resolve(stores.home, name, chosen.model_settings)
     setup = replace(saved, model=model.path, tools=allowed or saved.tools)
     if setup.model != saved.model:  # each template has its own words for effort
