@@ -15,7 +15,7 @@ from samovar.inference.events import ContextUse, Notice, ReadingAll
 from samovar.inference.long_documents.costs import Costs
 from samovar.inference.protocol import Cancel, ReadAllJob, ReplyJob, WeighJob
 from support.long_documents import crate, fact, inventory
-from support.talk import Engine, spec_of
+from support.talk import THINKING, Engine, sampling, spec_of
 from support.tiny_models import write_endless_model
 
 ASKED = f"What is in the crate {crate(33)}?"
@@ -23,18 +23,26 @@ ASKED = f"What is in the crate {crate(33)}?"
 
 @pytest.fixture
 def start(tmp_path):
-    def make(architecture="llama", context=1024, budget=None):
+    def make(architecture="llama", context=1024, budget=None, **model):
         path = tmp_path / f"{architecture}.gguf"
-        write_endless_model(path, architecture, letters="ab \n", context=8192)
+        write_endless_model(path, architecture, letters="ab \n", context=8192, **model)
         return Engine(tmp_path / "state", spec_of(path, context=context), budget=budget)
 
     return make
 
 
-def read_all(engine, text, owner="chat", facts=40, **options):
+def read_all(engine, text, owner="chat", facts=30, **options):
     chat = engine.chat(owner)
     chat.add(text, [inventory(facts)])
     return engine.run(ReadAllJob(engine.spec, chat.conversation()), **options)
+
+
+def stopping_at(section):
+    def stop(control, event):
+        if isinstance(event, ReadingAll) and event.section == section:
+            control.cancel(Cancel())
+
+    return stop
 
 
 def prompt_of(engine):
@@ -77,7 +85,7 @@ def test_only_what_does_not_fit_is_searched_and_the_chip_the_ring_and_the_turn_a
     chat.prepare(ASKED, [small, large])
     [use] = engine.heard(ContextUse)
     assert not engine.heard(Notice)
-    assert chat.send(ASKED, [small, large]).prompt_tokens == pytest.approx(use.tokens, rel=0.2)
+    assert 0 < use.tokens - chat.send(ASKED, [small, large]).prompt_tokens < 2048 // 3
     assert [each.document for each in excerpts_of(chat.messages[-1]).coverage] == [large.name]
     assert small.text in prompt_of(engine)
 
@@ -117,19 +125,28 @@ def test_another_question_restores_the_sections_and_finds_what_reading_would(sta
     assert not list(engine.folder.glob("*.segm"))
 
 
-def test_a_stopped_reading_goes_on_after_a_restart_and_is_erased_with_its_chat(start):
-    def stop(control, event):
-        if isinstance(event, ReadingAll) and event.section == 4:
-            control.cancel(Cancel())
+def test_a_reasoning_model_takes_notes_at_once_and_only_what_was_found_is_merged(start):
+    engine = start(template=THINKING)
+    total, tokenize = (
+        read_all(engine, "Why?", facts=15).excerpts.sections,
+        engine.loaded.model.tokenize,
+    )
+    notes = ["NONE"] * (total - 1) + [f" {crate(14)} has 98<|im_end|>"]
+    with sampling([token for note in notes for token in tokenize(note)]):
+        excerpts = read_all(engine, "Wieviel?", facts=15).excerpts
+    assert excerpts.findings == f"[page 2]\n{crate(14)} has 98"
+    assert [source.quote for source in excerpts.sources] == [fact(14).strip()]
 
+
+def test_a_stopped_reading_goes_on_after_a_restart_and_is_erased_with_its_chat(start):
     engine = start()
-    assert read_all(engine, "Summarize it", on_event=stop).excerpts is None
+    assert read_all(engine, "Summarize it", on_event=stopping_at(4)).excerpts is None
     engine.restart()
     excerpts = read_all(engine, "Summarize it").excerpts
     assert engine.heard(ReadingAll)[0].section == 4 and excerpts.sources
 
     chat = engine.chat()
-    chat.add("Summarize it", [inventory(40)])
+    chat.add("Summarize it", [inventory(30)])
     chat.messages.append(Message(Role.ASSISTANT, (excerpts,)))
     chat.reply()
     assert excerpts.findings in prompt_of(engine)
@@ -141,13 +158,13 @@ def test_a_stopped_reading_goes_on_after_a_restart_and_is_erased_with_its_chat(s
 def test_a_small_budget_is_told_first_and_keeps_the_first_sections(start):
     engine = start()
     engine.budget = 1500 * engine.loaded.live.context.bytes_per_token
-    read_all(engine, ASKED)
+    read_all(engine, ASKED, facts=25)
     told = [event for event in engine.events if isinstance(event, Notice | ReadingAll)]
     assert "cannot hold" in told[0].text and len(engine.heard(Notice)) == 1
-    assert "cannot hold" in weigh(engine.chat(), inventory(40))[0].to_read_all
+    assert "cannot hold" in weigh(engine.chat(), inventory(25))[0].to_read_all
+    assert 0 < engine.loaded.archive.store.usage().used <= engine.budget * 0.75
     engine.restart()
-    read_all(engine, "Where?", on_event=lambda *_: None)
-    assert engine.loaded.archive.longest() > 400
+    assert read_all(engine, "Where?", facts=25, on_event=stopping_at(2)).stats.reused_tokens > 400
 
 
 def test_a_question_too_long_for_a_section_is_refused_and_no_model_is_held_on_to(start):

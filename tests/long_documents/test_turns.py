@@ -58,24 +58,16 @@ def test_ask_gives_sources_and_offers_to_read_all(home, model, tmp_path, capsys)
     (folder / ".secret").write_text("x")
 
     def ask(*arguments):
-        common = [
-            "--model",
-            model,
-            "--max-tokens",
-            "2",
-            "--set",
-            "threads=1",
-            "--json",
-            "--attach",
-            str(folder),
-        ]
+        common = ["--model", model, "--max-tokens=2", "--set=threads=1", "--attach", str(folder)]
         return main(["ask", *common, *arguments]), *capsys.readouterr()
 
-    _, out, err = ask(f"What is in {crate(12)}?")
+    _, out, err = ask(f"What is in {crate(12)}?", "--json")
     [source] = (s for s in json.loads(out)["sources"] if fact(12).strip() in s["text"])
     assert (source["document"], source["page"], source["place"]) == ("notes", None, "crates.txt")
-    assert "left out of notes: .secret" in err and "% of notes" in err
+    [coverage], [left_out] = json.loads(out)["coverage"], json.loads(out)["left_out"]
+    assert 0 < coverage["seen"] < coverage["length"] and left_out["file"] == ".secret" and not err
     status, out, err = ask("Summarize this")
     assert status and not out and "--read-all" in err
     _, out, err = ask("Summarize this", "--read-all")
-    assert json.loads(out)["sources"] and "Read all of notes" in err
+    assert "left out of notes: .secret" in err
+    assert "Read all of notes" in err and "Sources: crates.txt" in err

@@ -14,7 +14,7 @@ def test_a_long_paste_is_searched_and_can_be_read_all(launch, home):
     app.editor.long_text_given.emit(inventory(20).text)
     app.rest()
     [(name, detail)] = app.composer.chips.shown
-    assert name == "Pasted text" and "searched for each question" in detail and not app.notices
+    assert name == "Pasted text" and "will be searched" in detail and not app.notices
 
     app.ask(f"What is in {crate(12)}?")
     assert "% of Pasted text" in sources(app).seen.text()

@@ -19,7 +19,7 @@ from samovar.cli.pull import terminal_progress
 from samovar.cli.tables import printable
 from samovar.cli.tools import named_tools
 from samovar.conversation.excerpts import Approach, excerpts_of, how_much, place_of
-from samovar.conversation.messages import Cut, Role
+from samovar.conversation.messages import Cut, Role, question
 from samovar.conversation.parts import Attachment, Document, Excerpts, ToolCall, ToolResult
 from samovar.conversation.replies import ReplyStats
 from samovar.conversation.tools import arguments_of
@@ -47,12 +47,13 @@ def ask(arguments: argparse.Namespace, home: Home) -> None:
         printer = _Printer(streams=not arguments.json)
         heard: queue.SimpleQueue[events.Event] = queue.SimpleQueue()
         with closing(Worker(home, lambda _, event: heard.put(event))) as worker, closing(printer):
-            worker.submit(_request(arguments, stores, worker))
+            worker.submit(request := _request(arguments, stores, worker))
             while not isinstance(event := heard.get(), events.Done):
                 printer.show(event)
         assert isinstance(event.value, ReplyStats)
         if arguments.json:
-            print(json.dumps(_summary(printer, event.value), ensure_ascii=False), flush=True)
+            summary = _summary(printer, event.value) | _of_documents(request, printer.excerpts)
+            print(json.dumps(summary, ensure_ascii=False), flush=True)
         elif sys.stderr.isatty():
             print(f"(go on with --chat {printer.chat_id})", file=sys.stderr)
         stores.tidy()
@@ -69,7 +70,8 @@ def _request(arguments: argparse.Namespace, stores: Stores, worker: Worker) -> T
     flags = {"temperature": arguments.temperature, "max_tokens": arguments.max_tokens}
     chosen = chat_options([*arguments.set, *(f"{k}={v}" for k, v in flags.items() if v)])
     documents = tuple(each for path in arguments.attach for each in read_attachments(path))
-    _note_left_out(documents)
+    if not arguments.json:
+        _note_left_out(documents)
     allowed = named_tools(stores.home, worker, arguments.allow) if arguments.allow else ()
 
     saved = stores.setup_of(arguments.chat or ChatSetup())
@@ -132,21 +134,25 @@ def _summary(printer: "_Printer", stats: ReplyStats) -> dict[str, object]:
     kinds = ("prompt", "reused", "evaluated", "generated", "drafted", "accepted")
     counts = [f"{kind}_tokens" for kind in kinds]
     times = ("restore_ms", "prefill_ms", "decode_ms", "first_token_ms")
-    sources = [
-        {
-            "document": each.document,
-            "page": each.page or None,
-            "place": each.place,
-            "text": each.quote,
-        }
-        for each in (printer.excerpts.sources if printer.excerpts else ())
-    ]
     return (
         {"chat": printer.chat_id, "reply": printer.text, "device": stats.device}
         | {name: getattr(stats, name) for name in counts}
         | {name: round(getattr(stats, name), 2) for name in times}
-        | {"tool_calls": printer.calls, "sources": sources}
+        | {"tool_calls": printer.calls}
     )
+
+
+def _of_documents(request: Turn, excerpts: Excerpts | None) -> dict[str, object]:
+    sources = [
+        {"document": s.document, "page": s.page or None, "place": s.place, "text": s.quote}
+        for s in (excerpts.sources if excerpts else ())
+    ]
+    attached = question("", request.attachments if isinstance(request, Send) else ())
+    left_out = [
+        {"document": d.name, **vars(each)} for d in attached.all(Document) for each in d.left_out
+    ]
+    where_any = {"coverage": excerpts and [*map(vars, excerpts.coverage)], "left_out": left_out}
+    return {"sources": sources} | {name: value for name, value in where_any.items() if value}
 
 
 def _calls_in(steps: Sequence[StoredMessage]) -> list[dict[str, object]]:
@@ -238,9 +244,11 @@ class _Printer:
 
     def _note_sources(self, excerpts: Excerpts) -> None:
         self.excerpts, several = excerpts, len(excerpts.coverage) > 1
+        if not self._streams:
+            return
         advice = "" if excerpts.sections else " --read-all goes through all of it."
         self._note(printable(f"{how_much(excerpts)}.{advice}"))
-        if self._streams and excerpts.sources:
+        if excerpts.sources:
             places = dict.fromkeys(place_of(source, several) for source in excerpts.sources)
             self._note(printable(f"Sources: {'; '.join(places)}"))
 

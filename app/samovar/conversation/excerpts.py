@@ -17,7 +17,7 @@ class Approach(Flag):
     QUICK = 0  # whole if they fit and that is quick, or else the best passages
     PATIENT = auto()  # whole if they fit, however long that takes
     PASSAGES = auto()  # these do even for a request that is about the whole
-    ALL = auto()  # whole if they fit, or else every section
+    ALL = auto()  # every section, in place of passages
 
 
 def key_of(document: Document) -> DocumentKey:

@@ -4,7 +4,6 @@ from functools import partial
 from pathlib import Path
 
 from samovar import _engine
-from samovar.conversation.excerpts import Approach
 from samovar.conversation.messages import question
 from samovar.conversation.parts import Image
 from samovar.devices.failures import DeviceFailure
@@ -81,7 +80,7 @@ class Host:
             case ReplyJob():
                 return desk(job.approach).reply(job)
             case ReadAllJob():
-                return desk(Approach.ALL).read_all()
+                return desk(job.approach).read_all()
             case WeighJob():
                 return desk(unsent=question("", job.documents)).weigh()
             case PrepareJob():

@@ -39,6 +39,7 @@ class ReadAllJob:
 
     model: ModelSpec
     conversation: Conversation
+    approach: Approach = Approach.ALL
 
 
 @dataclass(frozen=True)

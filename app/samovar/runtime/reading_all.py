@@ -23,7 +23,7 @@ class ReadAllTask(Task):
         self._is_writable = True
 
     def job(self) -> Job:
-        return ReadAllJob(self.model, self._turn.conversation())
+        return ReadAllJob(self.model, self._turn.conversation(), self._turn.approach)
 
     def hear(self, event: Event) -> None:
         if isinstance(event, ReadingAll):

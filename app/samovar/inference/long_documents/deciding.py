@@ -9,6 +9,7 @@ from samovar.conversation.excerpts import Approach, DocumentKey, as_given, excer
 from samovar.conversation.messages import Message, Role, question
 from samovar.conversation.parts import Document
 from samovar.conversation.setup import ReplySetup, Sampling
+from samovar.conversation.view import cut_of
 from samovar.errors import RequestError
 from samovar.inference.fitting import MOST_CHARACTERS
 from samovar.inference.loaded import LoadedModel
@@ -45,7 +46,7 @@ class Decider:
         answered = max(replies, default=-1)
         for position, message in enumerate(messages):
             is_new, attached = position > answered, message.all(Document)
-            is_hurried = is_new and not approach & (Approach.PATIENT | Approach.ALL)
+            is_hurried = is_new and Approach.PATIENT not in approach
             while whole := tuple(each for each in attached if key_of(each) not in long):
                 room = self._limit.longest_prompt
                 # Opening a chat should not count again what clearly fits as it did.
@@ -91,9 +92,10 @@ class Decider:
     def _tokens_known(self, history: tuple[Message, ...], documents: tuple[Document, ...]) -> int:
         """How many of the documents' tokens have been read before, in this place."""
         loaded = self._loaded
+        if cut_of(history).first:
+            return 0
         with suppress(RequestError):
-            fitter = loaded.fitter(self._setup, history)
-            tokens = fitter.fit([question("", documents)], self._limit)[1].tokens
+            tokens = loaded.prompter.prompt(self._setup, [*history, question("", documents)]).tokens
             known = max(common_length(loaded.live.tokens, tokens), loaded.archive.saved(tokens))
             return max(0, self._tokens(documents) - (len(tokens) - known))
         return 0

@@ -90,7 +90,7 @@ class Desk:
     def prepare(self, job: PrepareJob) -> None:
         unsent = job.unsent and _with_words(as_given([job.unsent], self._long)[0])
         job = replace(job, conversation=self.given, unsent=unsent)
-        passages = passage_room(self._costs.limit) if self._documents else 0
+        passages = passage_room(self._costs.limit) + WORDING_TOKENS if self._documents else 0
         prepare(self._loaded, job, self._control, passages)
         if self._documents:
             self._index()

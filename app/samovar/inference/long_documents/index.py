@@ -14,12 +14,13 @@ import numpy as np
 
 from samovar.conversation.parts import Document, Source
 from samovar.inference.long_documents.pieces import LONGEST, piece_starts
-from samovar.inference.long_documents.places import Places, tables_in
+from samovar.inference.long_documents.places import Places, label, tables_in
 from samovar.inference.long_documents.terms import terms_of
 
 _NUMBER = (1 << 24) - 1
 # These bound the work of a question, whatever the size of the documents.
 MOST_TERMS, MOST_MATCHES = 96, 1200
+_WEAK = 0.35  # a piece with less of the best score only costs time, and distracts
 _AROUND = np.arange(-2, 3)
 # What a term is worth to a piece at each distance. A paragraph's end adds to the distance.
 PARAGRAPH, FAR = 3, 40
@@ -79,8 +80,7 @@ class Index:
             header = document.text[piece.table : min(piece.start, piece.table + self.longest)]
             quote = "\n".join([header.partition("\n")[0], "…", quote])
         place = places.at(piece.start)
-        label = places.label(piece.start, self._piece(last).end, piece.line)
-        return Source(document.name, label, place.page or place.slide, quote)
+        return Source(document.name, label(place, piece.line), place.page or place.slide, quote)
 
     def best(self, query: Mapping[str, float], among: range | None = None) -> list[int]:
         """The pieces that have to do with the weighted terms, the best first."""
@@ -101,7 +101,9 @@ class Index:
             after = positions[its[np.minimum(following, len(its) - 1)] & _NUMBER] - here
             scores += weight * np.maximum(_worth(_EARLIER, before), _worth(_LATER, after))
         order = np.argsort(-scores, kind="stable")
-        return [int(piece) for piece in pieces[order][scores[order] > 0]]
+        return [
+            int(piece) for piece in pieces[order][scores[order] > _WEAK * scores.max(initial=0)]
+        ]
 
     def support(self, text: str, among: range) -> float:
         """The share of the text's terms that these pieces have. Rare ones count for more."""

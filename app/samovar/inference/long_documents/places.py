@@ -38,15 +38,15 @@ class Places:
     def at(self, offset: int) -> Place:
         return self.all[bisect_right(self._starts, offset) - 1]
 
-    def label(self, start: int, end: int, line: int) -> str:
-        first, last = self.at(start), self.at(end - 1)
-        names = (
-            one_line(first.file),
-            _range("page", first.page, last.page),
-            _range("slide", first.slide, last.slide),
-            one_line(first.heading[:_LONGEST_HEADING]),
-        )
-        return ", ".join(filter(None, names)) or f"line {line:,}"
+
+def label(place: Place, line: int) -> str:
+    names = (
+        one_line(place.file),
+        f"page {place.page}" if place.page else "",
+        f"slide {place.slide}" if place.slide else "",
+        one_line(place.heading[:_LONGEST_HEADING]),
+    )
+    return ", ".join(filter(None, names)) or f"line {line:,}"
 
 
 def tables_in(text: str, place: Place, end: int, name: str) -> Iterator[range]:
@@ -55,12 +55,6 @@ def tables_in(text: str, place: Place, end: int, name: str) -> Iterator[range]:
         yield range(max(named, place.start), end)
     else:
         yield from (range(*found.span()) for found in _TABLE.finditer(text, place.start, end))
-
-
-def _range(noun: str, first: int, last: int) -> str:
-    if not first:
-        return ""
-    return f"{noun}s {first}–{last}" if last > first else f"{noun} {first}"
 
 
 def _headed(text: str, place: Place, end: int) -> Iterator[Place]:

@@ -8,7 +8,7 @@ from functools import partial
 from itertools import accumulate
 
 from samovar.conversation.excerpts import place_of, quoted
-from samovar.conversation.parts import Excerpts
+from samovar.conversation.parts import Coverage, Excerpts
 from samovar.errors import TooLongError
 from samovar.inference.control import Control
 from samovar.inference.events import Excerpted, Notice, ReadingAll
@@ -17,7 +17,7 @@ from samovar.inference.long_documents.index import Index
 from samovar.inference.long_documents.intent import asks_about_the_whole
 from samovar.inference.long_documents.merging import merged
 from samovar.inference.long_documents.notes import Ask, NoteTaker
-from samovar.inference.long_documents.search import best_runs, coverage_of, query_of, runs_of
+from samovar.inference.long_documents.search import best_runs, query_of, runs_of
 from samovar.inference.long_documents.sections import Section, section_room, sections_of
 
 NOTHING_FOUND = "Nothing in it has to do with this."
@@ -27,8 +27,8 @@ _LEAST_NOTE = 16  # tokens
 _SHORT_QUESTION, _EARLIER = 48, 200  # bytes; characters
 _REQUERY_SHARE = 0.06  # of a section's reading: a guess at what a question of its state takes
 _SAYS_NOTHING = re.compile(
-    r"\W*(?:none\b(?! of)|$)|\W*(?:the|this) (?:\w+ )?text (?:does not|doesn't|has no|says nothing)"
-    r"(?!.*\b(?:but|however)\b)",
+    r"\W*(?:none\b(?! of)|$)|\W*(?:the|this) (?:\w+ )?text does(?: not|n't) (?:\w+ly )?"
+    r"(?:mention|say|state|provide|contain|specify|discuss)(?!.*\b(?:but|however)\b)",
     re.IGNORECASE | re.DOTALL,
 )
 
@@ -73,15 +73,16 @@ class Reading:
             ranked = index.best(query_of(self._questions))
             found = best_runs(index, ranked, count, min(_PASSAGE_TOKENS, room // 4))
         quotes = [quoted(index.source(*run), several) for run in found]
-        labelled = [f"[{self._place(section)}]\n{note}" for section, note in notes.items()]
+        bases = {section: self._basis(section, note) for section, note in notes.items()}
+        labelled = [f"[{self._place(each, bases[each])}]\n{note}" for each, note in notes.items()]
         room -= sum(count(quote) + 2 for quote in quotes)
         merge = partial(self._taker.note, ask=self._ask_of_notes(room), saves=False)
         findings = merged(labelled, merge, count, self._room, room)
         step = -(-len(notes) // MOST_SOURCES) or 1
         pieces = {piece for first, last in found for piece in range(first, last + 1)}
-        pieces |= {self._basis(section, notes[section]) for section in list(notes)[::step]}
+        pieces.update([*bases.values()][::step])
         return Excerpts(
-            coverage_of(index, [(each.first, each.last) for each in self._sections]),
+            _coverage_before(index, len(index)),
             tuple(index.source(*run) for run in runs_of(index, pieces)),
             total,
             "\n\n".join(filter(None, [findings, *quotes])) or NOTHING_FOUND,
@@ -96,8 +97,9 @@ class Reading:
         notes = {}
         for number, (section, text) in enumerate(zip(sections, texts, strict=True)):
             if (note := taker.known(text, self._ask)) is None:
-                read = [(each.first, each.last) for each in sections[:number]]
-                so_far = Excerpts(coverage_of(self._index, read), sections=len(sections))
+                so_far = Excerpts(
+                    _coverage_before(self._index, section.first), sections=len(sections)
+                )
                 self._control.report(Excerpted(so_far))
                 report = partial(self._report, number, saved)
                 report(0.0)
@@ -137,9 +139,10 @@ class Reading:
         query = query_of([note] if self._is_summary else [self._questions[-1], note])
         return next(iter(self._index.best(query, section.pieces)), section.first)
 
-    def _place(self, section: Section) -> str:
-        source = self._index.source(section.first, section.last)
-        return f"from {place_of(source, len(self._index.documents) > 1)}"
+    def _place(self, section: Section, basis: int) -> str:
+        index, ends = self._index, (section.first, section.last) if self._is_summary else (basis,)
+        places = (place_of(index.source(end, end), len(index.documents) > 1) for end in ends)
+        return " to ".join(dict.fromkeys(places))
 
     def _question(self) -> str:
         *earlier, asked = self._questions
@@ -162,3 +165,13 @@ class Reading:
         request += " main points." if self._is_summary else f" all that answers: {self._asked}"
         most = max(_LEAST_NOTE, min(512, room // 2, self._room // 3))
         return Ask(request, "Notes:", most // 2, most)
+
+
+def _coverage_before(index: Index, piece: int) -> tuple[Coverage, ...]:
+    position, start, _ = index.span(piece) if piece < len(index) else (len(index.documents), 0, 0)
+    return tuple(
+        Coverage(
+            each.name, len(each.text), len(each.text) if n < position else start * (n == position)
+        )
+        for n, each in enumerate(index.documents)
+    )

@@ -1,6 +1,6 @@
 """Choosing the passages for a question."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from samovar.conversation.excerpts import quoted
 from samovar.conversation.parts import Coverage, Excerpts
@@ -29,24 +29,25 @@ def query_of(questions: Sequence[str]) -> dict[str, float]:
 def search(index: Index, questions: Sequence[str], count: Count, room: int) -> Excerpts:
     """With their labels, the passages have at most `room` tokens."""
     runs = best_runs(index, index.best(query_of(questions)), count, room)
-    return Excerpts(coverage_of(index, runs), tuple(index.source(*run) for run in runs))
+    return Excerpts(_coverage_of(index, runs), tuple(index.source(*run) for run in runs))
 
 
 def best_runs(index: Index, ranked: Iterable[int], count: Count, room: int) -> list[Run]:
-    """In the documents' order. Pieces that adjoin are one passage, with one label."""
-    several, chosen, misses, left = len(index.documents) > 1, {}, 0, room
+    """The best first. Pieces that adjoin are one passage, with one label."""
+    several, misses, left = len(index.documents) > 1, 0, room
+    chosen: dict[int, int] = {}  # each piece's rank
     for piece in ranked:
         joins = (piece - 1 in chosen and index.follows(piece)) or (
             piece + 1 in chosen and index.follows(piece + 1)
         )
         text = index.text(piece, piece) if joins else quoted(index.source(piece, piece), several)
         if (size := count(text) + 2) <= left:
-            chosen[piece], left = size, left - size
+            chosen[piece], left = len(chosen), left - size
         elif (misses := misses + 1) == _MOST_MISSES:
             break
     # Apart, pieces are not always counted as they are together.
     while True:
-        runs = runs_of(index, chosen)
+        runs = _by_rank(runs_of(index, chosen), chosen)
         if count("\n\n".join(quoted(index.source(*run), several) for run in runs)) <= room:
             return runs
         if not chosen:
@@ -54,13 +55,24 @@ def best_runs(index: Index, ranked: Iterable[int], count: Count, room: int) -> l
         chosen.popitem()
 
 
-def coverage_of(index: Index, runs: Iterable[Run]) -> tuple[Coverage, ...]:
+def _by_rank(runs: Sequence[Run], ranks: Mapping[int, int]) -> list[Run]:
+    """What goes on over the end of a page stays together."""
+    stretches: list[list[Run]] = []
+    for run in runs:
+        if not stretches or stretches[-1][-1][1] + 1 != run[0]:
+            stretches.append([])
+        stretches[-1].append(run)
+    stretches.sort(key=lambda each: min(ranks[n] for n in range(each[0][0], each[-1][1] + 1)))
+    return [run for stretch in stretches for run in stretch]
+
+
+def _coverage_of(index: Index, runs: Iterable[Run]) -> tuple[Coverage, ...]:
     seen = [0] * len(index.documents)
     for first, last in runs:
         document, start, _ = index.span(first)
         seen[document] += index.span(last)[2] - start
     return tuple(
-        Coverage(document.name, len(document.text), min(n, len(document.text)))
+        Coverage(document.name, len(document.text), n)
         for document, n in zip(index.documents, seen, strict=True)
     )
 

@@ -29,7 +29,7 @@ class Chip(NamedTuple):
 def chip_of(document: Document, weight: Weight | None) -> Chip:
     details = [size_of(document, weight)]
     if weight and weight.is_long:
-        details.append("searched for each question")
+        details.append("will be searched")
     if document.left_out:
         details.append(f"{len(document.left_out):,} left out")
     tip = "\n".join([*plan_for(weight), *left_out_of(document)])

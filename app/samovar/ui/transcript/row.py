@@ -313,7 +313,7 @@ class MessageRow(QWidget):
         for section in self._below:
             y = _stack(section, GUTTER, y + 2, width) + 4
         if self._waiting:
-            self._waiting.move(GUTTER, self.body.y() if self.sources else y - 6)
+            self._waiting.move(GUTTER, y - 6)
         if self._ending and not self._mine:
             y = _stack(self._ending, GUTTER, y, width)
         if self._footer:
