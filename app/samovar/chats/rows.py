@@ -80,8 +80,9 @@ def _cut_from(stored: dict[str, Any]) -> Cut:
 def encode_setup(setup: ChatSetup) -> bytes:
     # Escaped to ASCII, so that a model's path keeps bytes that are not UTF-8.
     fields = vars(setup) | {"system": storable(setup.system), "sampling": vars(setup.sampling)}
-    if not setup.tools:
-        del fields["tools"]
+    for rare in ("tools", "carries_summary"):
+        if not fields[rare]:
+            del fields[rare]
     return json.dumps(fields, default=vars).encode()
 
 
