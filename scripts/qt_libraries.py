@@ -1,12 +1,9 @@
 """The system libraries that Qt needs on Linux, which its wheel does not bring."""
 
 import ctypes
-import os
-import shutil
-import subprocess
 import sys
 
-from environment import say
+import system_packages
 
 # A library, and its Debian package.
 PACKAGES = {
@@ -39,22 +36,9 @@ def _is_missing(library: str) -> bool:
 def install() -> None:
     """Installs them where that needs no password; otherwise exits with the line that does."""
     missing = list(filter(_is_missing, PACKAGES)) if sys.platform == "linux" else []
-    if not missing:
-        return
-    if shutil.which("apt-get"):
-        line = (
-            f"apt-get update && apt-get install -y {' '.join(map(PACKAGES.__getitem__, missing))}"
-        )
-    elif shutil.which("dnf"):
-        line = "dnf install -y " + " ".join(f'"{library}()(64bit)"' for library in missing)
-    else:
+    packages = {
+        "apt-get": " ".join(PACKAGES[library] for library in missing),
+        "dnf": " ".join(f'"{library}()(64bit)"' for library in missing),
+    }
+    if missing and not system_packages.install(packages, "the system libraries that Qt needs"):
         sys.exit(f"Qt needs these libraries from your distribution: {' '.join(missing)}")
-    sudo = [] if os.geteuid() == 0 else ["sudo", "--non-interactive"]
-    if not sudo or shutil.which("sudo"):
-        say("Installing the system libraries that Qt needs")
-        if (
-            subprocess.run([*sudo, "sh", "-c", line], stdout=sys.stderr, check=False).returncode
-            == 0
-        ):
-            return
-    sys.exit(f"Qt needs some system libraries. Run this, and try again:\n  sudo sh -c '{line}'")

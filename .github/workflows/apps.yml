@@ -57,7 +57,7 @@ jobs:
         if: runner.os == 'Linux'
         run: |
           sudo apt-get install -y ./dist/*.deb
-          test -f /usr/lib/samovar/_internal/samovar/backends/libggml-vulkan.so
+          test -f /usr/lib/samovar/_internal/samovar/backends/vulkan/libggml-vulkan.so
           build/packaging/venv/bin/python packaging/smoke.py samovar
       - name: Install, chat and resume on macOS
         if: runner.os == 'macOS'
@@ -71,7 +71,7 @@ jobs:
         shell: pwsh
         run: |
           Start-Process -Wait (Get-Item dist\*-setup.exe) '/VERYSILENT', '/DIR=C:\Samovar'
-          Get-Item C:\Samovar\_internal\samovar\backends\ggml-vulkan.dll
+          Get-Item C:\Samovar\_internal\samovar\backends\vulkan\ggml-vulkan.dll
           build\packaging\venv\Scripts\python packaging\smoke.py C:\Samovar\samovar-cli.exe
 
       - uses: actions/upload-artifact@v4

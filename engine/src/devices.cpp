@@ -12,18 +12,14 @@ namespace {
 
 std::map<std::string, ggml_backend_dev_t> listed;
 
-std::string file_of(const std::string& backend) {
-#ifdef _WIN32
-    return backends_folder() + "/ggml-" + backend + ".dll";
-#else
-    return backends_folder() + "/libggml-" + backend + ".so";
-#endif
-}
+std::string folder_of(const std::string& backend) { return backends_folder() + "/" + backend; }
 
+// On Windows ggml reads a folder's name as UTF-8, but a file's in the user's code page.
 ggml_backend_reg_t start(const std::string& backend) {
-    static std::map<std::string, ggml_backend_reg_t> started;
-    if (!started.contains(backend)) started[backend] = ggml_backend_load(file_of(backend).c_str());
-    return started[backend];
+    const char* name = backend == "metal" ? "MTL" : backend.c_str();
+    if (!ggml_backend_reg_by_name(name))
+        ggml_backend_load_all_from_path(folder_of(backend).c_str());
+    return ggml_backend_reg_by_name(name);
 }
 
 std::vector<Device> devices_of(ggml_backend_reg_t backend) {
@@ -55,8 +51,8 @@ std::vector<Device> remote_devices(const std::string& address) {
 std::vector<std::string> built_backends() {
     std::vector<std::string> found;
     for (const char* backend : {"metal", "vulkan"}) {
-        const std::string file = file_of(backend);
-        if (std::filesystem::exists(std::u8string(file.begin(), file.end())))
+        const std::string folder = folder_of(backend);
+        if (std::filesystem::exists(std::u8string(folder.begin(), folder.end())))
             found.push_back(backend);
     }
     return found;

@@ -30,7 +30,8 @@ void start_library(const std::string& backends) {
     ggml_backend_load_all_from_path((backends + "/cpu").c_str());
     // With no back end, llama.cpp would look for one in the working directory.
     if (!ggml_backend_dev_by_type(GGML_BACKEND_DEVICE_TYPE_CPU)) {
-        throw EngineError("no CPU back end loads from " + backends);
+        throw EngineError("this build of Samovar is for another kind of CPU: none in " + backends +
+                          " loads");
     }
     llama_backend_init();
 }
