@@ -13,6 +13,10 @@ if sys.platform == "linux":
     os.environ.pop("LD_LIBRARY_PATH", None)
     if original := os.environ.pop("LD_LIBRARY_PATH_ORIG", None):
         os.environ["LD_LIBRARY_PATH"] = original
+# An app that the Finder starts has the system's PATH alone, where no MCP server's command is.
+if sys.platform == "darwin":
+    folders = ("/opt/homebrew/bin", "/usr/local/bin", os.path.expanduser("~/.local/bin"))  # noqa: PTH111
+    os.environ["PATH"] = os.pathsep.join([os.environ.get("PATH", os.defpath), *folders])
 
 module = "samovar"
 if sys.argv[1:2] == [CHILD_FLAG]:

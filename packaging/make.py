@@ -102,21 +102,18 @@ def for_linux(frozen: Path) -> None:
 
 def for_macos(frozen: Path) -> None:
     volume = fresh(WORK / "dmg")
-    (frozen / "Samovar.app").rename(volume / "Samovar.app")
+    app = (frozen / "Samovar.app").rename(volume / "Samovar.app")
+    # PyInstaller only warns when signing fails, and Apple silicon runs nothing unsigned.
+    run("codesign", "--verify", "--deep", "--strict", app)
     (volume / "Applications").symlink_to("/Applications")
     image = DIST / f"{STEM}.dmg"
-    run(
-        "hdiutil",
-        "create",
-        "-ov",
-        "-format",
-        "ULMO",
-        "-volname",
-        "Samovar",
-        "-srcfolder",
-        volume,
-        image,
-    )
+    contents = ("-volname", "Samovar", "-srcfolder", volume)
+    run("hdiutil", "create", "-ov", "-format", "ULMO", *contents, image)
+    if identity := os.environ.get("SAMOVAR_SIGNING_IDENTITY"):
+        run("codesign", "--sign", identity, "--timestamp", image)
+    if profile := os.environ.get("SAMOVAR_NOTARY_PROFILE"):
+        run("xcrun", "notarytool", "submit", image, "--keychain-profile", profile, "--wait")
+        run("xcrun", "stapler", "staple", image)  # which fails unless Apple has accepted it
 
 
 def for_windows(frozen: Path) -> None:
@@ -129,6 +126,10 @@ def for_windows(frozen: Path) -> None:
 
 if __name__ == "__main__":
     os.umask(0o022)  # the package's files are for every user
+    if sys.platform == "darwin":  # pip picks the newest wheels that this version can run
+        os.environ.setdefault(
+            "MACOSX_DEPLOYMENT_TARGET", platform.mac_ver()[0].split(".")[0] + ".0"
+        )
     fresh(DIST)
     {"darwin": for_macos, "win32": for_windows}.get(sys.platform, for_linux)(freeze())
     for made in sorted(DIST.iterdir()):

@@ -1,17 +1,17 @@
 """Gathers the licences of all that the packaged app contains into one file."""
 
+import json
 import os
 import re
 import shutil
 import subprocess
 import sys
 import sysconfig
-import tarfile
 from collections.abc import Iterator, Sequence
 from importlib.metadata import distributions
 from pathlib import Path
 
-from samovar._engine import LLAMA_PIN
+import build
 
 Notice = tuple[str, str]
 
@@ -26,6 +26,7 @@ are at https://doc.qt.io/qt-6/licenses-used-in-qt.html."""
 _VULKAN = (
     "The Vulkan and SPIR-V headers are Copyright The Khronos Group Inc., under Apache-2.0 or MIT."
 )
+_LEXBOR = "Lexbor, which is part of selectolax, is Copyright Alexander Borisov, under Apache-2.0."
 
 
 def _read(path: Path) -> str:
@@ -38,6 +39,18 @@ def _is_licence(path: Path) -> bool:
     return bool(in_licences or _LICENCE_FILE.search(path.name)) and path.suffix not in _CODE
 
 
+def _components(files: Sequence[Path]) -> str:
+    """A wheel's bill of materials names what is compiled into it, such as Rust's crates."""
+    lines = set()
+    for path in files:
+        if path.parent.name == "sboms" and path.name.endswith(".cyclonedx.json"):
+            for part in json.loads(path.read_bytes()).get("components", ()):
+                terms = ", ".join(each.get("expression", "") for each in part.get("licenses", ()))
+                by = f", by {part['author']}" if "author" in part else ""
+                lines.add(f"  {part['name']} {part.get('version', '')}{by}: {terms}")
+    return "\n".join(["It includes:", *sorted(lines)]) if lines else ""
+
+
 def _packages(bundled: set[str]) -> Iterator[Notice]:
     for package in sorted(distributions(), key=lambda each: each.name.lower()):
         files = [Path(str(file.locate())) for file in package.files or ()]
@@ -46,30 +59,16 @@ def _packages(bundled: set[str]) -> Iterator[Notice]:
             named = package.metadata.json.get(
                 "license_expression", package.metadata.json.get("license")
             )
-            yield f"{package.name} {package.version}", "\n\n".join(map(_read, found)) or str(named)
+            texts = [*(map(_read, found) if found else [str(named)]), _components(files)]
+            yield f"{package.name} {package.version}", "\n\n".join(texts).strip()
 
 
-def _llama_cpp(work: Path) -> Iterator[Notice]:
+def _llama_cpp() -> Iterator[Notice]:
     """Its build installs its own licence, but not those of the code that it includes."""
-    source = work / f"llama_cpp_python-{LLAMA_PIN}.tar.gz"
-    if not source.exists():
-        download = [
-            sys.executable,
-            "-m",
-            "pip",
-            "download",
-            "--quiet",
-            "--no-deps",
-            "--dest",
-            str(work),
-        ]
-        package = ["--no-binary", "llama-cpp-python", f"llama-cpp-python=={LLAMA_PIN}"]
-        subprocess.run([*download, *package], check=True)
-    with tarfile.open(source) as archive:
-        for member in archive:
-            wanted = re.search(r"(llama\.cpp/(licenses/|vendor/.+/)?LICENSE[^/]*)$", member.name)
-            if wanted and (file := archive.extractfile(member)):
-                yield wanted[1], file.read().decode()
+    vendor = build.source() / "vendor"
+    for pattern in ("LICENSE", "licenses/LICENSE*", "vendor/**/LICENSE*"):
+        for path in sorted(vendor.glob(f"llama.cpp/{pattern}")):
+            yield path.relative_to(vendor).as_posix(), _read(path)
 
 
 def _debian_libraries(bundled: set[str]) -> Iterator[Notice]:
@@ -93,8 +92,9 @@ def write_notices(work: Path, sources: Sequence[str]) -> Path:
     notices = [
         (f"Python {sys.version.split()[0]}", _read(python)),
         ("Qt", _QT),
-        *_llama_cpp(work),
+        *_llama_cpp(),
         ("Vulkan", _VULKAN),
+        ("Lexbor", _LEXBOR),
         *_packages(bundled),
         *_debian_libraries(bundled),
         *(

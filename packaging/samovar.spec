@@ -43,16 +43,17 @@ analysis = Analysis(
         "samovar.inference.__main__",
         *collect_submodules("samovar"),
         *collect_submodules("chardet"),
+        *collect_submodules("selectolax"),
         *collect_submodules("ziafont"),
         *collect_submodules("ziamath"),
     ],
-    excludes=["hf_xet", "PIL", "setuptools", "tkinter", "readline", "PySide6.QtDBus"],
+    excludes=["hf_xet", "lxml", "pillow_heif", "setuptools", "tkinter", "readline", "PySide6.QtDBus"],
 )
 
 # Qt's plugins for what Samovar never does, and the libraries that only they need.
 UNUSED = r"""
     plugins/(egldevice|generic|networkinformation|tls|platformthemes/libqgtk)
-  | plugins/imageformats/(lib)?q(?!svg|ico)
+  | plugins/imageformats/(lib)?q(?!svg|ico|jpeg)
   | plugins/platforms/(lib)?q(eglfs|linuxfb|minimal|vkkhr|vnc|direct2d)
   | virtualkeyboard | Qt6?(Pdf|Qml|Quick|Egl|VirtualKeyboard) | opengl32sw | Qt/translations
 """
@@ -81,7 +82,7 @@ if sys.platform == "linux":
             kept += [spare.pop(name) for name, _ in get_imports(entry[1]) if name in spare]
     analysis.binaries = kept
 
-sys.path.insert(0, SPECPATH)
+sys.path[:0] = [SPECPATH, str(Path(SPECPATH).parent / "engine/llama_cpp")]
 from notices import write_notices
 
 notices = write_notices(work, [entry[1] for entry in analysis.binaries + analysis.pure])
@@ -93,6 +94,8 @@ archive = PYZ(analysis.pure)
 def program(name, console):
     icon = None if sys.platform == "linux" else str(work / "samovar.png")
     options = {"exclude_binaries": True, "name": name, "console": console, "icon": icon}
+    # With an identity, PyInstaller signs each library for the hardened runtime; without, ad hoc.
+    options["codesign_identity"] = os.environ.get("SAMOVAR_SIGNING_IDENTITY")
     return EXE(archive, analysis.scripts, [("X utf8", None, "OPTION")], **options)
 
 
@@ -111,6 +114,8 @@ if sys.platform == "darwin":
         version=version("samovar"),
         info_plist={
             "CFBundleDocumentTypes": [models | {"CFBundleTypeExtensions": ["gguf"]}],
-            "NSLocalNetworkUsageDescription": "To reach the RPC servers that you add.",
+            "CFBundleVersion": version("samovar"),
+            "LSMinimumSystemVersion": os.environ["MACOSX_DEPLOYMENT_TARGET"],
+            "NSLocalNetworkUsageDescription": "To reach the servers that you add, and serve its API.",
         },
     )
