@@ -1,0 +1,12 @@
+set(CMAKE_SYSTEM_NAME Windows)
+set(CMAKE_SYSTEM_PROCESSOR AMD64)
+set(CMAKE_C_COMPILER x86_64-w64-mingw32-gcc-posix)
+set(CMAKE_CXX_COMPILER x86_64-w64-mingw32-g++-posix)
+# GCC does not align Windows's stack for AVX (its bug 54412).
+set(flags "-D_WIN32_WINNT=0x0A00 -Wa,-mbig-obj,-muse-unaligned-vector-move")
+set(CMAKE_C_FLAGS_INIT "${flags}")
+set(CMAKE_CXX_FLAGS_INIT "${flags}")
+set(CMAKE_C_FLAGS_RELEASE "-O1 -DNDEBUG" CACHE STRING "")
+set(CMAKE_CXX_FLAGS_RELEASE "-O1 -DNDEBUG" CACHE STRING "")
+set(SAMOVAR_CPU_BACKEND ggml-cpu-haswell)
+set(SAMOVAR_UNOPTIMISED ON)
