@@ -23,9 +23,8 @@ from samovar.conversation.messages import Cut, Role, question
 from samovar.conversation.parts import Attachment, Document, Excerpts, ToolCall, ToolResult
 from samovar.conversation.replies import ReplyStats
 from samovar.conversation.tools import arguments_of
-from samovar.conversation.view import cut_of, departures
+from samovar.conversation.view import cut_of, departures, needs_sight
 from samovar.documents.reading import read_attachments
-from samovar.conversation.view import needs_sight
 from samovar.errors import NeedsReadingError, SamovarError
 from samovar.inference.events import Notice, Progress, ReadingAll, ReplyGrew, Stage, ViewCut
 from samovar.models.resolve import default_model, model_that_sees, resolve

@@ -9,6 +9,7 @@ from samovar.ui.theme import scaled, styled
 from samovar.ui.widgets import ElidedLabel, beside_icon, button, label, row, tooltip
 
 HEIGHT = 52
+_WIDTH_FOR_DEVICE = 520
 
 
 class ChatHeader(QWidget):
@@ -81,6 +82,7 @@ class ChatHeader(QWidget):
 
     def _fit_name(self) -> None:
         middle = Qt.TextElideMode.ElideMiddle
+        self.device.setVisible(self.width() >= scaled(_WIDTH_FOR_DEVICE))
         self.device.setText(
             self.fontMetrics().elidedText(self._device_name, middle, self.width() // 5)
         )

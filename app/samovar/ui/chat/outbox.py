@@ -1,6 +1,7 @@
 """Sends messages in order: one that cannot go yet waits, in its chat, until it can."""
 
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 from PySide6.QtCore import QObject, Signal
 
@@ -15,6 +16,11 @@ from samovar.ui.chat.open_chat import OpenChat
 from samovar.ui.chat.turns import LiveTurn, Turns
 
 
+class _Outgoing(NamedTuple):
+    message: Message
+    approach: Approach
+
+
 @dataclass(eq=False)
 class _Queue:
     """Of one chat."""
@@ -22,9 +28,8 @@ class _Queue:
     chat_id: str | None
     setup: ChatSetup
     turn: LiveTurn | None  # that it waits for; with none, it waits for a model
-    waiting: list[Message] = field(default_factory=list)
-    leaving: list[Message] = field(default_factory=list)  # sent, but not yet in the transcript
-    approach: Approach = Approach.QUICK  # as it was for the latest to join
+    waiting: list[_Outgoing] = field(default_factory=list)
+    leaving: list[_Outgoing] = field(default_factory=list)  # sent, but not yet in the transcript
 
 
 def _went_well(turn: LiveTurn, event: Event) -> bool:
@@ -54,7 +59,7 @@ class Outbox(QObject):
     @property
     def waiting(self) -> list[Message]:
         """In the open chat."""
-        return queue.waiting if (queue := self._open_queue) else []
+        return [each.message for each in queue.waiting] if (queue := self._open_queue) else []
 
     def send(self, message: Message, approach: Approach = Approach.QUICK) -> None:
         conversation, queue = self._conversation, self._open_queue
@@ -64,13 +69,12 @@ class Outbox(QObject):
         if not queue:
             queue = _Queue(conversation.id, conversation.setup, conversation.turn)
             self._queues.append(queue)
-        queue.waiting.append(message)
-        queue.approach = approach
+        queue.waiting.append(_Outgoing(message, approach))
         self._store(queue)
 
     def take_back(self, position: int) -> None:
         if queue := self._open_queue:
-            self._drafts.put_back(queue.chat_id, queue.waiting.pop(position))
+            self._drafts.put_back(queue.chat_id, queue.waiting.pop(position).message)
             self._store(queue)
 
     def end_wait_for_model(self, path: str) -> None:
@@ -93,11 +97,12 @@ class Outbox(QObject):
             queue.setup = self._conversation.setup
 
     def _send_next(self, queue: _Queue, setup: ChatSetup | None = None) -> None:
-        is_open, message = queue is self._open_queue, queue.waiting.pop(0)
-        queue.leaving = [message]
+        is_open = queue is self._open_queue
+        queue.leaving = [queue.waiting.pop(0)]
+        [(message, approach)] = queue.leaving
         # The worker would clear the stored draft, and with it the messages that still wait.
         options = RunOptions(
-            from_composer=False, setup=setup if queue.chat_id else None, approach=queue.approach
+            from_composer=False, setup=setup if queue.chat_id else None, approach=approach
         )
         request = Send(queue.chat_id or setup or queue.setup, message.text, message.attachments)
         queue.turn = turn = self._turns.start(replace(request, options=options))
@@ -106,7 +111,7 @@ class Outbox(QObject):
         self.changed.emit()
 
     def _give_back(self, queue: _Queue) -> None:
-        for message in reversed(queue.waiting):
+        for message, _ in reversed(queue.waiting):
             self._drafts.put_back(queue.chat_id, message)
         queue.waiting, queue.leaving = [], []
         self._store(queue)
@@ -119,7 +124,9 @@ class Outbox(QObject):
 
     def _hold(self, chat_id: str | None) -> None:
         queues = (queue for queue in self._queues if queue.chat_id == chat_id)
-        self._drafts.hold(chat_id, [m for queue in queues for m in queue.leaving + queue.waiting])
+        self._drafts.hold(
+            chat_id, [m for queue in queues for m, _ in queue.leaving + queue.waiting]
+        )
 
     def _move(self, queue: _Queue, chat_id: str | None) -> None:
         """A new chat gets its id with its first message, and loses it if that is refused."""

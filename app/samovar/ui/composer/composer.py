@@ -2,8 +2,8 @@
 
 from datetime import date
 
-from PySide6.QtCore import QSize, Qt, Signal
-from PySide6.QtGui import QMouseEvent, QResizeEvent
+from PySide6.QtCore import QEvent, QSize, Qt, Signal
+from PySide6.QtGui import QMouseEvent
 from PySide6.QtWidgets import QFrame, QMenu, QToolButton
 
 from samovar.text import counted, day
@@ -14,7 +14,8 @@ from samovar.ui.icons import Tone, icon, icon_button
 from samovar.ui.theme import scaled, styled
 from samovar.ui.widgets import beside_icon, column, row, shortened
 
-_WIDTH_FOR_WORDS = 540
+_BUTTON_WIDTH = 38  # with its gap, and no words
+_METER_WIDTH = 110
 LACKS_TOOLS = "This model's template has no tools. It is told how to call them, but may fail."
 
 
@@ -95,9 +96,18 @@ class Composer(QFrame):
     def minimumSizeHint(self) -> QSize:
         return QSize(0, super().minimumSizeHint().height())
 
-    def resizeEvent(self, event: QResizeEvent) -> None:
+    def event(self, event: QEvent) -> bool:
+        if event.type() in (QEvent.Type.Resize, QEvent.Type.LayoutRequest):
+            self._fit_switches()
+        return super().event(event)
+
+    def _fit_switches(self) -> None:
+        """They have words if there is room for all of those that this model and chat show."""
+        shown = [switch for switch in self._switches if not switch.isHidden()]
+        words = sum(self.fontMetrics().horizontalAdvance(f"{each.text()}  ") for each in shown)
+        buttons = len(shown) + 4  # with two that attach, and two that send
+        roomy = self.width() >= words + scaled(buttons * _BUTTON_WIDTH + _METER_WIDTH)
         styles = Qt.ToolButtonStyle
-        roomy = self.width() >= scaled(_WIDTH_FOR_WORDS)
         style = styles.ToolButtonTextBesideIcon if roomy else styles.ToolButtonIconOnly
         for switch in self._switches:
             switch.setToolButtonStyle(style)

@@ -57,7 +57,7 @@ class HubPage(QWidget):
 
         self.query = search_field("Search Hugging Face, or paste a name or a link")
         self.search = button("Search")
-        self._section = label("", "section")
+        self._section = label("", "section", wrap=True)
         self.list: RowList[Candidate] = RowList("Models to download", lambda each: each.row)
         token = button("Hugging Face token…", "quiet", "key")
 

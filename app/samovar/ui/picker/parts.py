@@ -24,7 +24,7 @@ from samovar.ui.icons import icon
 from samovar.ui.theme import Look, scaled, styled
 from samovar.ui.widgets import LayoutPart, Margins, button, column, fill, label, row
 
-CARD_WIDTH = 340
+CARD_WIDTH, _WIDEST_CARD = 340, 460
 PAGE: Margins = (0, 14, 0, 0)
 DIALOG: Margins = (20, 18, 20, 18)
 VERDICT_LOOKS: dict[Verdict, Look] = {
@@ -58,7 +58,7 @@ def lay_out(page: QWidget, *parts: LayoutPart, margins: Margins, spacing: int = 
 
 def fill_card(frame: QFrame, heading: Sequence[LayoutPart], *body: LayoutPart) -> None:
     """It stays hidden until there is something to show."""
-    styled(frame, "card").setFixedWidth(scaled(CARD_WIDTH))
+    styled(frame, "card").setFixedWidth(min(scaled(CARD_WIDTH), _WIDEST_CARD))
     lay_out(frame, *heading, 4, styled(QFrame(), "rule"), 4, *body, margins=(18, 16, 18, 16))
     frame.hide()
 
