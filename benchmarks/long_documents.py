@@ -1,6 +1,6 @@
 """Long documents: the search's hits, a PDF's wait, a second reading, and the index's growth.
 
-docs/long-documents.md says what each row measures. A question set is a JSON file in SQuAD's form.
+docs/performance.md says what each row measures. A question set is a JSON file in SQuAD's form.
 """
 
 import argparse
