@@ -87,7 +87,7 @@ class Sticker:
 
 def test_json_carries_every_kind_of_part_in_its_place(store, home, tmp_path, monkeypatch):
     monkeypatch.setitem(parts.TYPES, "sticker", Sticker)
-    monkeypatch.setitem(parts._NAMES, Sticker, "sticker")
+    monkeypatch.setitem(parts.TYPE_NAMES, Sticker, "sticker")
     cat = Image("cat.png", b"PNG cat")
     folder = Document("notes", "Oolong", (Place(0, 2, file="a.pdf"),), (LeftOut("b", "is empty"),))
     chat = ask(store, cat, folder, Image("again.png", cat.data))

@@ -42,7 +42,7 @@ def output_of(*command, **options):
 @pytest.fixture(scope="module")
 def checker(tmp_path_factory):
     folder = tmp_path_factory.mktemp("kernels")
-    building = (sys.executable, ENGINE / "llama_cpp/build.py")
+    building = (sys.executable, ENGINE / "llama_cpp/build.py", "--this-cpu")
     llama = Path(os.environ.get("SAMOVAR_TEST_LLAMA") or output_of(*building).strip())
     compiler = [*shlex.split(os.environ.get("CXX", "c++")), "-fsanitize=address"]
     flags = ["-std=c++20", "-Og", "-DSAMOVAR_QUICK_BUILD", f"-I{KERNELS}"]

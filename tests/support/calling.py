@@ -49,6 +49,9 @@ def dictate(monkeypatch):
         def hear(self, engine, report, is_busy):
             return report if isinstance(report, EngineEvent | Outcome) else None
 
+        def tick(self):
+            """There is no device to hang."""
+
         def cancel(self, how):
             """A job is over before the worker can hear of a Stop."""
 

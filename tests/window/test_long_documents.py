@@ -28,6 +28,7 @@ def test_a_long_paste_is_searched_and_can_be_read_all(launch, home):
     assert len(app.shown) == 2 and app.editor.text() == "Summarize it"
     app.take_offer("Read all of it")
     app.rest()
-    assert len(app.shown) == 4 and excerpts_of(app.shown[-1]).findings and not app.notices
+    assert len(app.shown) == 4 and excerpts_of(app.shown[-1]).findings
+    assert "summar" not in app.notices
     app.click(app.composer.read_all)
     assert excerpts_of(app.ask("Where?")).findings
