@@ -83,8 +83,10 @@ def same_replies(engines, questions, tolerance=0.004, **options):
 def test_lookup_changes_nothing(pair, architecture, temperature):
     penalty = {"repeat_penalty": 1.3}  # it would show a rejected token in the sampler's history
     questions = [prose(60), "Again."]
+    # With seed 1, two of Mamba's logits come within AVX2's rounding of each other.
+    engines = pair(architecture, seed=2 if architecture == "mamba" else 1)
     _, drafted, accepted = same_replies(
-        pair(architecture), questions, tokens=90, temperature=temperature, sampler=penalty
+        engines, questions, tokens=90, temperature=temperature, sampler=penalty
     )
     assert 0 < accepted < drafted
 

@@ -7,12 +7,19 @@
 #ifdef SAMOVAR_HAS_WORD_DOT
 #include "half_products.h"
 #endif
+#ifdef SAMOVAR_SUMS_IN_PAIRS
+#include "widened_products.h"
+#endif
 
 namespace samovar::kernels {
 namespace {
 
 template <typename Format>
+#ifdef SAMOVAR_SUMS_IN_PAIRS
+constexpr ProductKernels kQuantized = widened<Format>(quantized_kernels<Format>());
+#else
 constexpr ProductKernels kQuantized = quantized_kernels<Format>();
+#endif
 
 const ProductKernels* products(ggml_type weights) {
     // clang-format off

@@ -33,6 +33,8 @@ SAMOVAR_INLINE Ints signed_pair_products(Ints weights, Ints inputs) {
     return pair_products(_mm256_abs_epi8(weights), _mm256_sign_epi8(inputs, weights));
 }
 SAMOVAR_INLINE Ints join_pairs(Ints pairs) { return _mm256_madd_epi16(pairs, splat32(0x10001)); }
+// Words with 15 bits of fraction, rounded.
+SAMOVAR_INLINE Ints multiply_fractions(Ints a, Ints b) { return _mm256_mulhrs_epi16(a, b); }
 #endif
 
 SAMOVAR_INLINE Floats from_bits(Ints bits) { return _mm256_castsi256_ps(bits); }
