@@ -40,8 +40,11 @@ class Question(NamedTuple):
 def stitched(path: Path) -> tuple[str, list[Question]]:
     """The paragraphs in order, with no titles. The questions are shuffled."""
     paragraphs, questions, length = [], [], 0
-    for number, article in enumerate(json.loads(path.read_text("utf-8"))["data"]):
-        for paragraph in article["paragraphs"]:
+    articles = [each["paragraphs"] for each in json.loads(path.read_text("utf-8"))["data"]]
+    if len(articles) == 1:  # a set of posts, each of which stands alone
+        articles = [[paragraph] for paragraph in articles[0]]
+    for number, article in enumerate(articles):
+        for paragraph in article:
             text = paragraph["context"].rpartition(" [SEP] ")[2]  # JSQuAD repeats its title there
             shift = length - (len(paragraph["context"]) - len(text))
             for asked in paragraph["qas"]:
