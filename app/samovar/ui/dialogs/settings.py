@@ -31,7 +31,7 @@ from samovar.ui.theme import Scheme, styled
 from samovar.ui.widgets import ElidedLabel, button, label, row, size_dialog, tooltip
 
 _GB = 10**9
-_SIZE = (660, 480)
+_SIZE = (660, 580)
 _SCHEMES = {Scheme.SYSTEM: "Follow the system", Scheme.LIGHT: "Light", Scheme.DARK: "Dark"}
 
 

@@ -278,6 +278,8 @@ class MessageRow(QWidget):
         assert isinstance(part, _Section | Passage | Footer)
         part.resized.connect(self._invalidate)
         part.unfolding.connect(self.unfolding)
+        if isinstance(part, UnfoldingChips):
+            part.needs_showing.connect(self.needs_showing)
         return part
 
     def _note_unfolded(self) -> None:

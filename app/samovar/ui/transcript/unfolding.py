@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import QRect, Qt, Signal
 from PySide6.QtGui import QColor, QPainter, QPaintEvent
 from PySide6.QtWidgets import QWidget
 
@@ -16,6 +16,7 @@ from samovar.ui.widgets import tooltip
 
 GAP = 6
 _PADDING = 14
+_SHOWN_AT_LEAST = 220
 
 
 class Folded(NamedTuple):
@@ -29,6 +30,7 @@ class Folded(NamedTuple):
 class UnfoldingChips(QWidget):
     resized = Signal()
     unfolding = Signal()
+    needs_showing = Signal(QWidget, QRect)
 
     def __init__(self, parent: QWidget, tools: TextTools, text_name: str, at_right: bool) -> None:
         super().__init__(parent)
@@ -67,6 +69,9 @@ class UnfoldingChips(QWidget):
             self.passage.show_text(text)
             self.passage.show()
         self.resized.emit()
+        if self.passage:
+            height = min(self.passage.fit(self.width() - 2 * _PADDING), scaled(_SHOWN_AT_LEAST))
+            self.needs_showing.emit(self.passage, QRect(0, 0, 1, height + _PADDING))
 
     def restyle(self) -> None:
         if self.passage:
