@@ -23,7 +23,12 @@ constexpr bool kHasByteDot = false;
 constexpr int kWideBias = 0;
 
 SAMOVAR_INLINE Ints dot_words(Ints sums, Ints weights, Ints inputs) {
+#ifdef __GNUC__  // with the intrinsic, GCC 12 copies every sum in every turn of a loop
+    asm("vpaddd %1, %0, %0" : "+x"(sums) : "x"(_mm256_madd_epi16(weights, inputs)));
+    return sums;
+#else
     return add32(sums, _mm256_madd_epi16(weights, inputs));
+#endif
 }
 // Neighbouring products, added in 16 bits.
 SAMOVAR_INLINE Ints pair_products(Ints weights, Ints inputs) {
