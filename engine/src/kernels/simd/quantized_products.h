@@ -36,7 +36,10 @@ struct ColumnSink {
 
     SAMOVAR_INLINE void take(int group, const Ints* codes, Floats scale, Floats offset) {
         constexpr int kGroups = kScheme.span / kScheme.group;
-        ahead.ask_for<kScheme.span == kChunk>(kBlockBytes * kLanes / kGroups);
+        // Without a dot product of bytes, instructions are the limit, so it asks less often.
+        constexpr int kEvery = kHasByteDot ? 1 : lesser(kGroups, 128 / kScheme.group);
+        if (group % kEvery == 0)
+            ahead.ask_for<kScheme.span == kChunk>(kBlockBytes * kLanes / kGroups * kEvery);
         group += first_group;
         for (int c = 0; c < columns; ++c) {
             Ints sum = start_sum(inputs[c], group);
