@@ -22,8 +22,9 @@ from typing import Any, NamedTuple
 import psutil
 
 from app import CORES
-from random_1b import TEMPLATE, random_1b, tool_environment, words
+from random_1b import RANDOM_1B, tool_environment, words
 from samovar.paths import resource
+from shapes import TEMPLATE, random_model
 
 PROMPT_TOKENS = 4096
 QUESTION_TOKENS = 20
@@ -150,7 +151,7 @@ class Benchmark:
         self.tools, self.runs = tools, runs
         self.models = work / "api-home/models"
         self.models.mkdir(parents=True, exist_ok=True)
-        for name, file in ((MODEL, random_1b(work, tools)), (OTHER, other)):
+        for name, file in ((MODEL, random_model(work, RANDOM_1B)), (OTHER, other)):
             (self.models / f"{name}.gguf").unlink(missing_ok=True)
             (self.models / f"{name}.gguf").symlink_to(file)
         self.template = work / "tools.jinja"
