@@ -6,7 +6,7 @@ import subprocess
 import sys
 
 import system_packages
-from environment import say, set_up
+from environment import ROOT, say, set_up
 
 # After `environment`, which puts them on the path.
 import build_cache  # isort: skip
@@ -17,8 +17,7 @@ SYSTEMS = {
     "dnf": "glslc vulkan-loader-devel vulkan-headers spirv-headers-devel",
     "pacman": "shaderc vulkan-icd-loader vulkan-headers spirv-headers",
 }
-# Recent enough for cooperative matrices, with which GPUs read prompts faster.
-CONDA_FORGE = ["shaderc=2026.3", "libvulkan-headers=1.4.341", "spirv-headers=1.4.350"]
+CONDA_FORGE = ["--file", str(ROOT / "scripts/vulkan-sdk.txt")]
 
 
 def is_ready() -> bool:

@@ -4,6 +4,10 @@ set(CMAKE_C_COMPILER x86_64-w64-mingw32-gcc-posix)
 set(CMAKE_CXX_COMPILER x86_64-w64-mingw32-g++-posix)
 # GCC does not align Windows's stack for AVX (its bug 54412).
 set(flags "-D_WIN32_WINNT=0x0A00 -Wa,-mbig-obj,-muse-unaligned-vector-move")
+# MinGW 10 has these only for a process, where they are the same.
+foreach(name STATE CURRENT_VERSION EXECUTION_SPEED)
+    string(APPEND flags " -DTHREAD_POWER_THROTTLING_${name}=PROCESS_POWER_THROTTLING_${name}")
+endforeach()
 set(CMAKE_C_FLAGS_INIT "${flags}")
 set(CMAKE_CXX_FLAGS_INIT "${flags}")
 set(CMAKE_C_FLAGS_RELEASE "-O1 -DNDEBUG" CACHE STRING "")
