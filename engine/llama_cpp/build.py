@@ -131,7 +131,18 @@ def _show_progress(percent: int) -> None:
         print(f"  compiling: {percent}%", file=sys.stderr, flush=True)
 
 
+def _forget_other_shaders(build: Build) -> None:
+    """llama.cpp's generator of shaders would go on using the extensions of an earlier compiler."""
+    folder = build.objects / "vendor/llama.cpp/ggml/src/ggml-vulkan"
+    stamp = folder / "compiler"
+    if build.vulkan and not (stamp.exists() and stamp.read_text() == build.vulkan):
+        shutil.rmtree(folder, ignore_errors=True)
+        folder.mkdir(parents=True)
+        stamp.write_text(build.vulkan)
+
+
 def _compile(build: Build, target: Path, log: TextIO) -> bool:
+    _forget_other_shaders(build)
     command = [*PIP, "install", "--verbose", "--no-deps", "--target", str(target), str(source())]
     command += ["--config-settings", f"cmake.args={';'.join(build.flags)}"]
     command += ["--config-settings", f"build-dir={build.objects}"]
