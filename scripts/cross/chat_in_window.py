@@ -28,6 +28,7 @@ def wait_until(condition: Callable[[], object]) -> None:
 
 
 def ask(question: str, earlier: int, model: str, screenshot: str) -> None:
+    QApplication.setDesktopSettingsAware(False)  # or Qt asks for WinRT, which Wine 8 lacks
     app, home = QApplication(["samovar"]), Home.locate()
     window = open_window(app, home, partial(Worker, home), model)
     page = window.page
