@@ -4,6 +4,7 @@ import json
 from dataclasses import dataclass
 
 import anthropic
+import httpx2
 import openai
 
 KEY = "a-key-for-the-tests"
@@ -152,7 +153,8 @@ class Messages(Dialect):
     cut_off, stopped, called = "max_tokens", "stop_sequence", "tool_use"
 
     def _connect(self, address):
-        return anthropic.Anthropic(base_url=address, **_CLIENT)
+        plain = httpx2.Client()  # the SDK's own sets an option of sockets that Wine lacks
+        return anthropic.Anthropic(base_url=address, http_client=plain, **_CLIENT)
 
     def _ask(self, history, stream, tokens, common, system=None, tools=None, choice=None, **more):
         kinds = {None: "auto", "auto": "auto", "required": "any", "none": "none"}

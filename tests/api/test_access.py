@@ -14,6 +14,7 @@ from samovar.api.listing import listed_model, model_entries
 from samovar.api.refusals import ApiError
 from samovar.errors import SamovarError
 from support.hub import MemoryKeyring
+from support.systems import needs_file_modes
 from support.tiny_models import write_tiny_model
 
 BODY = {"model": "babbler", "messages": [user("Hi")], "input": "Hi"}
@@ -133,6 +134,7 @@ def test_a_wrong_route_is_named(scripted):
         assert response.status_code == status and path in response.json()["error"]["message"]
 
 
+@needs_file_modes
 def test_with_no_keyring_the_key_is_in_a_private_file(home):
     key = current_key(home)
     assert len(key) > 32 and current_key(home) == key

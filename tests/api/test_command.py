@@ -9,6 +9,7 @@ import psutil
 
 from api.dialects import KEY, Chat
 from samovar.cli import main
+from support.systems import needs_signals
 from support.tiny_models import write_endless_model
 
 TOOLS = {f"tool_{number}": {"type": "object"} for number in range(5)}
@@ -30,6 +31,7 @@ def serve():
                     each.kill()
 
 
+@needs_signals
 def test_a_prompt_survives_a_kill_and_a_polite_end_tells_the_client(home, monkeypatch):
     monkeypatch.setenv("SAMOVAR_API_KEY", KEY)
     write_endless_model(home.models / "tiny.gguf")

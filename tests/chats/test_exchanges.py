@@ -26,6 +26,7 @@ from samovar.conversation.parts import (
 )
 from samovar.conversation.view import in_view
 from samovar.errors import SamovarError
+from support.systems import needs_linux
 
 
 def grow_tree(store, draw, size):
@@ -183,6 +184,7 @@ def test_a_restore_does_not_bring_back_an_exchange_whose_erasure_was_broken_off(
 
 
 @pytest.mark.skipif(not Path("/proc/self/io").exists(), reason="it counts writes through /proc")
+@needs_linux
 def test_a_store_in_memory_writes_nothing(home):
     script = """
 from samovar.chats.backup import back_up_if_due

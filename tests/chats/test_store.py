@@ -19,6 +19,7 @@ from samovar.conversation.parts import Document, parts_of
 from samovar.conversation.replies import Finish, ReplyStats
 from samovar.conversation.setup import Sampling
 from samovar.errors import DiskFullError, SamovarError
+from support.systems import needs_file_modes
 
 
 def folders(store):
@@ -235,7 +236,7 @@ def test_an_id_is_never_given_twice(store, monkeypatch):
     assert talk(store) == b"next".hex()
 
 
-@pytest.mark.skipif(os.name != "posix", reason="file modes")
+@needs_file_modes
 def test_files_are_private(store, home):
     talk(store, "hello")
     back_up_if_due(store)

@@ -12,6 +12,7 @@ from samovar.chats.store import ChatStore
 from samovar.conversation.messages import question
 from samovar.conversation.replies import Finish
 from support.real_model import smol_135m
+from support.systems import needs_signals
 from support.talk import Engine, distance, spec_of
 from support.tiny_models import write_endless_model, write_tiny_model
 from support.tiny_projectors import picture, write_seeing_model
@@ -90,6 +91,7 @@ def test_the_streamed_reply_is_the_stored_one_and_a_stop_string_ends_it(model):
     assert ask(*greedy, "--set", f"stop={stop}", tokens=40)["reply"] == whole[: whole.index(stop)]
 
 
+@needs_signals
 def test_ctrl_c_keeps_the_reply_so_far(home, model):
     def heed_ctrl_c():  # a shell's background job would pass on that it ignores it
         signal.signal(signal.SIGINT, signal.SIG_DFL)
@@ -118,7 +120,7 @@ def test_two_can_run_at_once(home, model):
     runs = [
         subprocess.Popen([*command, "--set", "threads=1"], stdout=subprocess.PIPE) for _ in "ab"
     ]
-    assert [len(run.communicate()[0]) for run in runs] == [51, 51]
+    assert [len(run.communicate()[0]) for run in runs] == [50 + len(os.linesep)] * 2
     for chat in json.loads(samovar("chats", "--json").stdout):
         assert ask("Why?", "--chat", chat["id"])["evaluated_tokens"] <= 18
 

@@ -1,13 +1,12 @@
-import sys
-
 import pytest
 
 from samovar.devices import advice
 from samovar.devices.failures import DRIVER, Attempt, DeviceFailures
 from samovar.devices.records import NO_DRIVER, Device, DeviceKind
+from support.systems import needs_linux
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="Linux's files")
+@needs_linux
 @pytest.mark.parametrize(
     ("vendors", "maker"),
     [([], None), (["0x1af4"], None), (["0x8086"], "Intel"), (["0x8086", "0x1002"], "AMD")],

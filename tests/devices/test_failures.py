@@ -23,6 +23,7 @@ from samovar.runtime import events
 from samovar.runtime.requests import Send
 from support.driver import Driver, engines, options
 from support.rpc_server import serving
+from support.systems import needs_signals
 from support.talk import prose
 from support.tiny_models import write_endless_model, write_tiny_model
 
@@ -80,7 +81,7 @@ def test_a_server_stops_during_a_reply(home, new, server, split, kv_type):
     assert other.address in notices(driver)[0] and "goes on" in notices(driver)[0]
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="it has no signal that stops a process")
+@needs_signals
 def test_a_device_that_hangs_in_a_batch_is_given_up(home, new, server, monkeypatch):
     device = server()
     request = Send(new, "Hello", options=options(600, settings=(f"device={device.address}",)))
@@ -139,6 +140,7 @@ def test_a_file_that_loads_nowhere_is_not_held_against_the_device(home, tmp_path
     assert story.last(events.Failed).returned and not DeviceFailures(home).current()
 
 
+@needs_signals
 def test_a_failure_under_way_that_the_cpu_repeats_is_not_the_devices(home, new, server):
     chosen = options(None, settings=[f"device={server().address}"])
     with Driver(home) as driver:
@@ -200,6 +202,7 @@ def test_without_a_loader_it_says_so_and_runs_on_the_cpu(home, new, tmp_path, mo
     assert story.value.device == "CPU" and "Vulkan is not installed" in said[0]
 
 
+@needs_signals
 def test_an_engine_that_is_killed_is_not_held_against_its_device(home, new, server):
     chosen = options(None, settings=[f"device={server().address}"])
     with Driver(home) as driver:

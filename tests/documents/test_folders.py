@@ -12,6 +12,7 @@ from samovar.documents import folders
 from samovar.documents.limits import Refusal
 from samovar.documents.reading import DocumentError, DocumentReading, read_attachments
 from support.documents import PICTURE, saying, write_pdf
+from support.systems import needs_links
 
 
 def fill(root, files):
@@ -60,7 +61,7 @@ def test_what_is_read_and_what_is_left_out(tmp_path, capsys, monkeypatch):
     assert "Left out: build is in .gitignore.\n" in capsys.readouterr().err
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="links need a privilege there")
+@needs_links
 def test_links_and_pipes_are_not_followed(tmp_path):
     root = fill(tmp_path, {"secret.txt": "x", "in/a.txt": "One"}) / "in"
     for name, target in {"out": "../secret.txt", "up": "..", "loop": "."}.items():

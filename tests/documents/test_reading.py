@@ -18,6 +18,8 @@ from samovar.documents.limits import LARGEST_TEXT_FILE
 from samovar.documents.reading import DocumentError, DocumentReading, read_attachments
 from samovar.documents.wire import Request, send
 from support.documents import compound, paragraph, saying, write_pdf, write_word
+from support.driver import command_of
+from support.systems import needs_any_name
 from support.tiny_models import write_endless_model
 
 
@@ -63,6 +65,7 @@ def test_what_is_too_large_or_no_document_is_refused_unread(tmp_path):
             read_attachments(tmp_path / name)
 
 
+@needs_any_name
 def test_a_name_is_one_line_and_never_an_option(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "-c\nb.txt").write_text("cafe\u0301")
@@ -80,7 +83,7 @@ def test_cancelling_kills_the_child(slow_file):
         result = pool.submit(reading.result)
         found = []
         while not found and not result.done():
-            found = [c for c in psutil.Process().children() if "samovar.documents" in c.cmdline()]
+            found = [c for c in psutil.Process().children() if "samovar.documents" in command_of(c)]
         reading.cancel()
         with pytest.raises(DocumentError, match="was not read"):
             result.result()

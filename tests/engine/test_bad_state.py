@@ -12,6 +12,7 @@ from samovar import _engine
 from samovar.inference.events import Notice, Progress, Stage
 from samovar.state import files
 from samovar.state.files import FileKind
+from support.systems import replaces_a_loaded_model
 from support.talk import prose
 from support.tiny_models import write_tiny_model
 
@@ -105,7 +106,7 @@ def other_settings(**changes):
 @pytest.mark.parametrize(
     "change",
     [
-        other_weights,
+        pytest.param(other_weights, marks=replaces_a_loaded_model),
         other_engine,
         other_settings(kv_type="q8_0"),
         other_settings(overrides=(("llama.rope.freq_base", 500.0),)),
@@ -133,6 +134,7 @@ def test_threads_context_size_and_the_files_place_do_not_matter(start, tmp_path)
     assert chat.check("Why?").evaluated_tokens == chat.new_tokens("Why?")
 
 
+@replaces_a_loaded_model
 def test_a_model_replaced_while_loaded_is_loaded_again(start):
     engine = start()
     chat = engine.chat()

@@ -3,6 +3,7 @@ import json
 import pytest
 
 from models.folders import write_folder
+from support.systems import needs_any_name
 from support.tiny_models import write_tiny_model
 
 
@@ -31,6 +32,7 @@ def test_pull_converts_a_folder(samovar, home, tmp_path):
     assert "imported already" in samovar("pull", folder)[2]
 
 
+@needs_any_name
 def test_the_list_names_problems_and_prints_no_control_characters(samovar, tmp_path):
     write_tiny_model(tmp_path / "mine/a\x1b[2Jb.gguf")
     (tmp_path / "mine/empty.gguf").touch()

@@ -15,6 +15,7 @@ from samovar.models.gguf import header
 from samovar.models.library import listing
 from samovar.models.library.local_model import examine
 from samovar.models.resolve import default_model, locate, note_used, resolve
+from support.systems import needs_links
 from support.tiny_models import ARCHITECTURES, write_tiny_model
 
 
@@ -264,6 +265,7 @@ def test_the_default_is_the_last_used_or_the_largest_that_fits_and_loads(home, u
     assert default_model(home) == str(large)
 
 
+@needs_links
 def test_deleting_takes_every_shard_but_never_what_a_link_points_at(home, tmp_path):
     write_tiny_model(home.models / "maker/repo/split.gguf", tensors_per_shard=15)
     theirs = write_tiny_model(tmp_path / "theirs/theirs.gguf")

@@ -6,6 +6,7 @@ import pytest
 
 from samovar.models.library.listing import list_models
 from samovar.models.resolve import resolve
+from support.systems import needs_links
 from support.talk import Engine
 from support.tiny_models import LAYERS, write_tiny_model
 
@@ -161,6 +162,7 @@ def test_what_only_ollama_loads_is_listed_as_not_usable(samovar, store, tmp_path
     assert status == 1 and words in errors
 
 
+@needs_links
 def test_the_second_manifest_folder_wins_and_its_lists_are_followed(home, store, tmp_path):
     old, new = (write_tiny_model(tmp_path / f"{seed}.gguf", seed=seed) for seed in (1, 2))
     theirs, ours = manifest_for(store, old), manifest_for(store, new)

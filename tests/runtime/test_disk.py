@@ -3,6 +3,7 @@
 import os
 import shutil
 import subprocess
+import sys
 from dataclasses import replace
 from pathlib import Path
 
@@ -27,6 +28,7 @@ from samovar.runtime.requests import (
 from samovar.runtime.stores import Stores
 from samovar.state.names import pack
 from support.driver import Driver, engines, options
+from support.systems import needs_file_modes
 from support.talk import prose
 
 PHRASE = "zanzibarquokka"
@@ -37,7 +39,9 @@ def holders(home):
     forms = PHRASE.encode(), pack(map(ord, PHRASE))
     paths = [path for path in home.root.rglob("*") if path.is_file()]
     # In a child process, as closing a database file here would drop this process's locks on it.
-    contents = {path: subprocess.check_output(["cat", path]) for path in paths}
+    script = "import sys; sys.stdout.buffer.write(open(sys.argv[1], 'rb').read())"
+    cat = ["cat"] if sys.platform != "win32" else [sys.executable, "-S", "-c", script]
+    contents = {path: subprocess.check_output([*cat, path]) for path in paths}
     return {path.name for path, data in contents.items() if any(form in data for form in forms)}
 
 
@@ -85,6 +89,7 @@ def test_tidying_finishes_an_erasure_that_a_crash_broke_off(home, driver, new, s
     assert holders(home) == segments(home) == set()
 
 
+@needs_file_modes
 def test_files_are_private(home, new, store):
     previous = os.umask(0)
     try:

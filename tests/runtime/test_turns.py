@@ -23,6 +23,7 @@ from samovar.runtime.requests import (
 )
 from samovar.runtime.stores import Stores
 from support.driver import Driver, engines, options
+from support.systems import needs_signals
 from support.talk import prose
 
 
@@ -123,13 +124,12 @@ def test_a_missing_model_stores_nothing(driver, new, store):
 
 
 @pytest.mark.parametrize(
-    ("number", "cause"), [(signal.SIGKILL, "killed"), (signal.SIGSEGV, "Segmentation fault")]
+    ("name", "cause"), [("SIGKILL", "killed"), ("SIGSEGV", "Segmentation fault")]
 )
-def test_an_engine_death_is_named_keeps_the_text_and_the_next_send_works(
-    driver, new, number, cause
-):
+@needs_signals
+def test_an_engine_death_is_named_keeps_the_text_and_the_next_send_works(driver, new, name, cause):
     story = streaming(driver, new)
-    engines()[0].send_signal(number)
+    engines()[0].send_signal(signal.Signals[name])
     assert cause in str(driver.wait(story).last(events.Failed).error)
     kept = story.branch[-1]
     assert (kept.text, kept.finish) == (story.last(ReplyGrew).text, Finish.INTERRUPTED)

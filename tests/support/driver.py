@@ -18,7 +18,15 @@ def options(tokens=8, title=False, settings=(), **sampling):
 
 def engines(process=None):
     children = (process or psutil.Process()).children()
-    return [child for child in children if "samovar.inference" in child.cmdline()]
+    return [child for child in children if "samovar.inference" in command_of(child)]
+
+
+def command_of(process):
+    """Empty while it starts or ends."""
+    try:
+        return process.cmdline()
+    except (psutil.Error, OSError):
+        return []
 
 
 @dataclass

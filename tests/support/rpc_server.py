@@ -43,12 +43,14 @@ def _serve(address, claims, allocates):
     from samovar import _engine
 
     rpc = ctypes.CDLL(str(next(Path(_engine.__file__).parent.glob("backends/**/*ggml-rpc*"))))
-    ggml = ctypes.CDLL(_engine.__file__)
-    ggml.ggml_backend_dev_by_name.restype = ggml.ggml_backend_cpu_buffer_type.restype = c_void_p
+    # Only POSIX looks for a function in the libraries that a library needs.
+    names = ["ggml.dll", "ggml-base.dll"] if sys.platform == "win32" else [_engine.__file__] * 2
+    ggml, base = (ctypes.CDLL(str(Path(_engine.__file__).parent / name)) for name in names)
+    ggml.ggml_backend_dev_by_name.restype = base.ggml_backend_cpu_buffer_type.restype = c_void_p
     cpu = c_void_p(ggml.ggml_backend_dev_by_name(b"CPU"))
     # Both structures begin with a table of functions.
     device = ctypes.cast(cpu, POINTER(c_void_p))
-    buffers = ctypes.cast(ggml.ggml_backend_cpu_buffer_type(), POINTER(c_void_p))
+    buffers = ctypes.cast(base.ggml_backend_cpu_buffer_type(), POINTER(c_void_p))
     allocator = CFUNCTYPE(c_void_p, c_void_p, c_size_t)
     plain_allocate = allocator(buffers[1])
 

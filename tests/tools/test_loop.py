@@ -185,7 +185,7 @@ def test_calls_are_searched_exported_and_imported(home, model, replies, tmp_path
     with ChatStore(home) as store:
         assert story.branch[2].id in [hit.message_id for hit in store.search("attic")]
         assert "Call to search" in (text := export_chat(store, story.chat, "md")) and found in text
-        exported.write_text(export_chat(store, story.chat, "json"))
+        exported.write_text(export_chat(store, story.chat, "json"), "utf-8")
         assert not store.messages.edit_reply(story.branch[1].id, "No").all(ToolCall)
     with ChatStore(other) as store:
         import_file(store, exported)
@@ -211,7 +211,7 @@ def test_the_command_line_offers_only_what_is_allowed(home, model, replies, caps
     replies += [SUM]
     assert ask("--chat", first["chat"])["tool_calls"] == []
     assert main(["ask", "Go", "--model", model, "--allow", "echo"]) == 1
-    assert "No such file" in capsys.readouterr().err
+    assert "It did not start" in capsys.readouterr().err
     assert main(["tools", "--json"]) == 0
     listed = json.loads(capsys.readouterr().out)
     assert [(row["server"], bool(row["problem"])) for row in listed[2:]] == [

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import psutil
 from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
-from PySide6.QtGui import QAction, QDragEnterEvent, QDropEvent
+from PySide6.QtGui import QAction, QDragEnterEvent, QDragMoveEvent, QDropEvent
 from PySide6.QtWidgets import QApplication
 
 from samovar.chats.records import ChatSetup
@@ -51,6 +51,15 @@ def add_chat(home, title, *texts, **setup):
 def files_with(home, phrase):
     files = (path for path in home.root.rglob("*") if path.is_file())
     return [path.name for path in files if phrase.encode() in path.read_bytes()]
+
+
+def drag_to(widget, place, *how):
+    for kind in (QDragEnterEvent, QDragMoveEvent, QDropEvent):
+        try:
+            event = kind(place, *how)
+        except TypeError:  # Qt 6.8 takes only the QPoint that later ones deprecate
+            event = kind(place.toPoint(), *how)
+        QApplication.sendEvent(widget, event)
 
 
 class Driver:
@@ -134,8 +143,7 @@ class Driver:
         data.setUrls([QUrl.fromLocalFile(str(path)) for path in paths])
         held = (Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier)
         how = (Qt.DropAction.CopyAction, data, *held)
-        QApplication.sendEvent(self.window, QDragEnterEvent(QPointF(5, 5), *how))
-        QApplication.sendEvent(self.window, QDropEvent(QPointF(5, 5), *how))
+        drag_to(self.window, QPointF(5, 5), *how)
 
     def dialog(self, kind):
         self.until(lambda: isinstance(QApplication.activeModalWidget(), kind))

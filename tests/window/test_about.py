@@ -1,4 +1,5 @@
 import logging
+import os
 
 from samovar.runtime.requests import Query
 from samovar.ui.dialogs.about import AboutDialog, TextDialog
@@ -24,4 +25,4 @@ def test_about_has_versions_devices_and_a_log_without_chat_text_or_token(app, ho
     log = app.dialog(TextDialog).text.toPlainText()
     assert "Loaded babbler" in log and "generated_tokens=20" in log and "ValueError" in log
     assert SECRET in caplog.text and SECRET not in log and reply not in log
-    assert home.log.stat().st_mode & 0o077 == 0
+    assert os.name != "posix" or home.log.stat().st_mode & 0o077 == 0

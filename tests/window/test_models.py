@@ -9,6 +9,7 @@ from samovar.models.hub.first_model import FIRST_REPO
 from samovar.ui.picker import ModelPicker
 from samovar.ui.picker.opening import QuestionDialog
 from support.hub import serve_hub
+from support.systems import needs_any_name
 from support.tiny_models import write_tiny_model
 from window.driving import add_chat, install_model
 
@@ -37,6 +38,7 @@ def test_sending_with_no_model_keeps_the_text_and_offers_the_picker(launch):
     app.dialog(ModelPicker).reject()
 
 
+@needs_any_name
 def test_a_model_opens_from_a_file_dialog(launch, tmp_path):
     path = write_tiny_model(tmp_path / "<b>R&D.gguf")
     app = launch()

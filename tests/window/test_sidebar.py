@@ -5,7 +5,6 @@ import sys
 
 import pytest
 from PySide6.QtCore import QMimeData, QPoint, Qt
-from PySide6.QtGui import QDragEnterEvent, QDragMoveEvent, QDropEvent
 from PySide6.QtWidgets import QApplication, QFileDialog
 
 from chats.test_import_apps import install_jan
@@ -13,7 +12,7 @@ from samovar.chats.store import ChatStore
 from samovar.ui.dialogs.import_chats import ImportDialog
 from samovar.ui.sidebar.dragging import CHAT_IDS
 from samovar.ui.sidebar.row_painter import button_at
-from window.driving import add_chat, files_with
+from window.driving import add_chat, drag_to, files_with
 
 Held = Qt.KeyboardModifier
 
@@ -82,9 +81,7 @@ def test_a_drop_files_chats_and_undo_puts_each_back(launch, ids):
         data = QMimeData()
         data.setData(CHAT_IDS, " ".join(ids[title] for title in titles).encode())
         how = (Qt.DropAction.MoveAction, data, Qt.MouseButton.LeftButton, Held.NoModifier)
-        for kind in (QDragEnterEvent, QDragMoveEvent, QDropEvent):
-            place = area_of(app, on).center().toPointF()
-            QApplication.sendEvent(app.sidebar.chats.viewport(), kind(place, *how))
+        drag_to(app.sidebar.chats.viewport(), area_of(app, on).center().toPointF(), *how)
         app.rest()
         return " ".join(app.listed)
 

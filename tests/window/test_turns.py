@@ -1,3 +1,5 @@
+import os
+
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QInputMethodEvent
 from PySide6.QtWidgets import QApplication, QLabel
@@ -87,7 +89,9 @@ def test_an_engine_death_is_named_and_the_text_is_kept(app):
     so_far = app.texts[-1]
     app.kill_engine()
     app.rest()
-    assert "The engine stopped: it was killed" in app.notices
+    assert (
+        "The engine stopped: " + ("it was killed" if os.name == "posix" else "exit") in app.notices
+    )
     assert app.texts[0] == "Question" and app.texts[1].startswith(so_far)
 
     app.window.new_chat()
