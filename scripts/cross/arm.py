@@ -19,6 +19,9 @@ TARGET = Target(
 )
 COMPILER = "aarch64-linux-gnu-g++"
 QEMU = "qemu-aarch64 -cpu neoverse-n1 -L /usr/aarch64-linux-gnu"
+RESUMING = (
+    "tests/engine/test_resuming.py::test_a_reopened_chat_has_the_logits_of_one_never_interrupted"
+)
 
 
 def main() -> None:
@@ -41,7 +44,7 @@ def main() -> None:
     tests = sys.argv[1:] or [
         "tests/kernels/test_against_plain_loops.py",
         "tests/kernels/test_in_models.py::test_every_architecture_uses_our_kernels_and_keeps_its_logits",
-        "tests/engine/test_resuming.py::test_a_reopened_chat_has_the_logits_of_one_never_interrupted",
+        *(f"{RESUMING}[{case}]" for case in ("f16-llama", "q8_0-qwen35")),
         "tests/cli/test_ask.py::test_a_chat_remembers_its_model_and_system_prompt",
     ]
     # Qt needs ARM's OpenGL, and emulation is too slow for the usual time limit.

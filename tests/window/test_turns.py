@@ -89,9 +89,8 @@ def test_an_engine_death_is_named_and_the_text_is_kept(app):
     so_far = app.texts[-1]
     app.kill_engine()
     app.rest()
-    assert (
-        "The engine stopped: " + ("it was killed" if os.name == "posix" else "exit") in app.notices
-    )
+    cause = "it was killed" if os.name == "posix" else "exit status"
+    assert f"The engine stopped: {cause}" in app.notices
     assert app.texts[0] == "Question" and app.texts[1].startswith(so_far)
 
     app.window.new_chat()
