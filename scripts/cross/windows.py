@@ -32,7 +32,8 @@ WINE = os.environ | {
     "WINEDLLOVERRIDES": "ucrtbase=n,b;mscoree,mshtml,winemenubuilder.exe,winedbg.exe=",
     "WINEPATH": f"C:\\users\\{USER}\\Python\\Library\\bin",
     "USER": USER,
-    "QT_QPA_FONTDIR": "Z:/usr/share/fonts/truetype/dejavu",  # for the tests, which have no screen
+    # For the tests, which have no screen. Wine passes on Qt's variables only with its prefix.
+    "WINEQT_QPA_FONTDIR": "Z:/usr/share/fonts/truetype/dejavu",
     "HF_HUB_ETAG_TIMEOUT": "60",  # Windows cannot wait as long as Linux may be told to
     "LC_ALL": "C.UTF-8",
 }

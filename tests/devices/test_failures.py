@@ -68,7 +68,10 @@ def test_a_server_stops_during_a_reply(home, new, server, split, kv_type):
         assert first.device == f"{one.address}, {other.address}" and first.evaluated_tokens < 20
         for each in (one, other):
             listening = [c.laddr for c in psutil.Process(each.pid).net_connections() if not c.raddr]
-            assert [f"{ip}:{port}" for ip, port in listening] == [each.address]
+            # Wine lists no connections.
+            assert [f"{ip}:{port}" for ip, port in listening] == [each.address] or (
+                sys.platform == "win32" and not listening
+            )
 
         story = driver.start(Send(chat, "More", options=options(600, settings=settings)))
         so_far = driver.wait(story, ReplyGrew, count=2).last(ReplyGrew).text
