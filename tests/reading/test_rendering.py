@@ -1,4 +1,5 @@
 import socket
+import sys
 
 import pytest
 from hypothesis import HealthCheck, given, settings
@@ -183,6 +184,7 @@ def test_a_questions_fences_are_code(transcript, qapp, typed, code, shown):
     assert (copied, transcript.text(0).toPlainText()) == (code, shown)
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="without a screen, Qt has no usual font there")
 def test_text_sits_in_the_middle_of_a_bubble(transcript):
     transcript.show(transcript.chat("HIH"))
     shot = transcript.view.rows[0].grab().toImage()

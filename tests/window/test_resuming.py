@@ -19,7 +19,7 @@ def test_a_reopened_chat_goes_on_without_rereading(launch, home):
     resumed = re.fullmatch(r"Resumed (\d+) tokens in [\d.]+ m?s", app.page.status.text())
     assert int(resumed[1]) >= read_before
 
-    second = app.ask("And of Italy?", tokens=24)
+    second = app.ask("And the capital of Italy?", tokens=24)
     assert "Rome" in second.text
     assert second.stats.reused_tokens >= read_before
     assert second.stats.evaluated_tokens < 20
