@@ -22,7 +22,8 @@ TESTS = Path(__file__).resolve().parents[1] / "tests"
 def check(command: list[str], folder: Path) -> None:
     sys.path.insert(0, str(TESTS))
     tiny_models = import_module("support.tiny_models")
-    model = tiny_models.write_endless_model(folder / "tiny.gguf", stored_as="Q8_0")
+    (models := folder / "home/models").mkdir(parents=True)  # the API serves only listed models
+    model = tiny_models.write_endless_model(models / "tiny.gguf", stored_as="Q8_0")
     os.environ |= {"SAMOVAR_HOME": str(folder / "home"), "QT_QPA_PLATFORM": "offscreen"}
 
     def run(*arguments: str) -> Any:
@@ -106,7 +107,7 @@ def check_serving(command: list[str], model: str) -> None:
                     "POST", "/v1/responses", json.dumps(body), {"x-api-key": "smoke"}
                 )
                 reply = json.load(connection.getresponse())
-            assert reply["usage"]["output_tokens"] == 8, reply
+            assert reply.get("usage", {}).get("output_tokens") == 8, reply
         finally:
             server.terminate()
     print("The API answered")
