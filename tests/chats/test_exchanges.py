@@ -184,7 +184,7 @@ def test_a_restore_does_not_bring_back_an_exchange_whose_erasure_was_broken_off(
 
 
 @pytest.mark.skipif(not Path("/proc/self/io").exists(), reason="it counts writes through /proc")
-@needs_linux
+@needs_linux  # Wine shows its host's /proc
 def test_a_store_in_memory_writes_nothing(home):
     script = """
 from samovar.chats.backup import back_up_if_due

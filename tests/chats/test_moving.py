@@ -81,7 +81,7 @@ def test_the_released_fields_keep_their_types(exported):
     assert new["samovar"] == 1 and new["setup"]["thinking"] is True
     assert all(type(new[name]) is type(value) for name, value in old.items())
     assert new["messages"][0].keys() == old["messages"][0].keys()
-    assert new["messages"][0]["cut"].items() >= old["messages"][0]["cut"].items()
+    assert new["messages"][0]["cut"] == old["messages"][0]["cut"] | {"summary": ""}
 
 
 def test_the_released_export_opens_whole(store):

@@ -1,4 +1,4 @@
-"""Marks for tests whose set-up Windows does not allow."""
+"""What differs between systems: tests that cannot be set up, and the words of errors."""
 
 import sys
 
@@ -15,3 +15,5 @@ needs_links = _not_on_windows("links need a privilege there")
 needs_any_name = _not_on_windows("a file cannot have this name there")
 replaces_a_loaded_model = _not_on_windows("a mapped file cannot be replaced there")
 needs_linux = pytest.mark.skipif(sys.platform != "linux", reason="it needs Linux's files")
+
+NO_PROGRAM = "not found" if sys.platform == "win32" else "No such file"

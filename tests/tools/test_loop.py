@@ -27,6 +27,7 @@ from samovar.tools.built_in import BUILT_IN_SERVER
 from samovar.tools.records import Consent
 from support.calling import SERVER, call, write_servers
 from support.driver import Driver, options
+from support.systems import NO_PROGRAM
 from support.talk import prose
 from support.tiny_models import write_tiny_model
 
@@ -211,7 +212,7 @@ def test_the_command_line_offers_only_what_is_allowed(home, model, replies, caps
     replies += [SUM]
     assert ask("--chat", first["chat"])["tool_calls"] == []
     assert main(["ask", "Go", "--model", model, "--allow", "echo"]) == 1
-    assert "It did not start" in capsys.readouterr().err
+    assert NO_PROGRAM in capsys.readouterr().err
     assert main(["tools", "--json"]) == 0
     listed = json.loads(capsys.readouterr().out)
     assert [(row["server"], bool(row["problem"])) for row in listed[2:]] == [

@@ -29,6 +29,6 @@ def test_a_long_paste_is_searched_and_can_be_read_all(launch, home):
     app.take_offer("Read all of it")
     app.rest()
     assert len(app.shown) == 4 and excerpts_of(app.shown[-1]).findings
-    assert "summar" not in app.notices
+    assert app.notices == "The context is full, so 2 earlier messages left the model's view."
     app.click(app.composer.read_all)
     assert excerpts_of(app.ask("Where?")).findings

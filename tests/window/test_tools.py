@@ -7,6 +7,7 @@ from samovar.ui.dialogs.personas import PersonasDialog
 from samovar.ui.tools.adding import AddServerDialog
 from samovar.ui.tools.page import ToolsDialog
 from support.calling import call, dictate
+from support.systems import NO_PROGRAM
 
 
 @pytest.fixture
@@ -32,7 +33,7 @@ def test_a_call_waits_for_the_reader_and_its_result_folds(replies, app):
     adding = app.dialog(AddServerDialog)
     adding.snippet.setPlainText('{"mcpServers": {"absent": {"command": "/no/such/program"}}}')
     app.click(adding.save)
-    app.until(lambda: (item := page.tree.topLevelItem(1)) and "did not start" in item.text(1))
+    app.until(lambda: (item := page.tree.topLevelItem(1)) and NO_PROGRAM in item.text(1))
     page.accept()
     assert app.composer.tools.text().strip() == "1 tool"
 

@@ -171,7 +171,9 @@ def test_what_will_leave_is_told_before_sending_and_shown_at_the_reply(launch, h
     app.ask(paste)
     said = [label.text() for label in app.page.transcript.rows[3].findChildren(QLabel)]
     assert "report.txt, with 2 earlier messages, left the model's view here" in said
-    assert "will leave" not in app.notices
+    assert app.notices == (
+        "The context is full, so report.txt, with 2 earlier messages, left the model's view."
+    )
 
 
 def test_stop_ends_a_turn_that_was_sent_before_the_worker_began(app):

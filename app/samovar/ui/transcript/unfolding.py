@@ -16,7 +16,7 @@ from samovar.ui.widgets import tooltip
 
 GAP = 6
 _PADDING = 14
-_SHOWN_AT_LEAST = 220
+_MOST_SCROLLED_TO = 220
 
 
 class Folded(NamedTuple):
@@ -70,7 +70,7 @@ class UnfoldingChips(QWidget):
             self.passage.show()
         self.resized.emit()
         if self.passage:
-            height = min(self.passage.fit(self.width() - 2 * _PADDING), scaled(_SHOWN_AT_LEAST))
+            height = min(self.passage.fit(self.width() - 2 * _PADDING), scaled(_MOST_SCROLLED_TO))
             self.needs_showing.emit(self.passage, QRect(0, 0, 1, height + _PADDING))
 
     def restyle(self) -> None:
