@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cstring>
 #include <span>
+#include <string_view>
 
 #include "bench.h"
 
@@ -16,9 +17,40 @@ struct Inputs {
 bool is_half(ggml_type type) { return type == GGML_TYPE_F16 || type == GGML_TYPE_BF16; }
 int64_t block_of(ggml_type type) { return std::max<int64_t>(32, ggml_blck_size(type)); }
 
+// With AVX2, a block of inputs for these types is scaled down until no 16-bit sum can overflow.
+bool narrows_inputs(ggml_type type) {
+    return std::string_view(Bench::isa->name) == "AVX2" &&
+           (type == GGML_TYPE_IQ4_NL || type == GGML_TYPE_IQ4_XS);
+}
+
+// Of one sign, so that sums come as near an overflow as the scaling lets them.
+Inputs inputs_to_narrow(Bench& bench, int64_t count) {
+    Floats values = bench.noise(count);
+    for (float& value : values) value = std::abs(value);
+    return {values, 1.0 / 127};
+}
+
+// These need no scaling down: eight add up to at most 254, and the largest stands nearly alone.
+Inputs narrow_inputs(Bench& bench, int64_t count, int64_t block, bool extreme) {
+    Floats values(count);
+    for (int64_t begin = 0; begin < count; begin += block) {
+        const float scale = bench.one_of({0.0f, 0.001f, -0.002f, 0.003f, -0.004f});
+        for (int i = 0; i < block; ++i)
+            values[begin + i] = scale * (extreme ? 31 : bench.between(-31, 31));
+        float* run = &values[begin + 16 * bench.between(0, block / 16 - 1)];
+        std::fill_n(run, 16, scale * 7);
+        run[bench.between(0, 15)] = scale * 127;
+    }
+    return {values, 0};
+}
+
 Inputs make_inputs(Bench& bench, int64_t count, ggml_type type) {
     constexpr int kTop = 127;
     const int kind = bench.between(0, 3);
+    if (narrows_inputs(type)) {
+        return kind % 3 ? narrow_inputs(bench, count, block_of(type), kind == 1)
+                        : inputs_to_narrow(bench, count);
+    }
     if (kind == 0) return {bench.noise(count), is_half(type) ? 0 : 0.5 / kTop};
     Floats values(samovar::kernels::round_up(count, block_of(type)));
     const int64_t block = block_of(type);
@@ -141,7 +173,8 @@ double check_product(unsigned seed, ggml_type type) {
 double check_product_pair(unsigned seed, ggml_type type) {
     Bench bench(seed);
     const int64_t length = 512, rows = bench.one_of({17, 300}), columns = bench.between(1, 4);
-    Inputs inputs = make_inputs(bench, length * columns, GGML_TYPE_Q4_K);
+    Inputs inputs = narrows_inputs(type) ? inputs_to_narrow(bench, length * columns)
+                                         : make_inputs(bench, length * columns, GGML_TYPE_Q4_K);
     ggml_tensor* input = bench.tensor(GGML_TYPE_F32, {length, columns, 1, 1}, inputs.values);
     const ggml_type types[] = {type, GGML_TYPE_Q6_K};
     Floats weights[2];
@@ -156,10 +189,10 @@ double check_product_pair(unsigned seed, ggml_type type) {
     double worst = bench.steps == 1 ? 0 : INFINITY;
     for (int i : {0, 1}) {
         for (int64_t at = 0; at < rows * columns; ++at) {
-            worst = worse(
-                worst, error_of(static_cast<float*>(nodes[i]->data)[at],
-                                std::span(weights[i]).subspan(at % rows * length, length),
-                                &inputs.values[at / rows * length], types[i], {0.5 / 127, false}));
+            worst = worse(worst, error_of(static_cast<float*>(nodes[i]->data)[at],
+                                          std::span(weights[i]).subspan(at % rows * length, length),
+                                          &inputs.values[at / rows * length], types[i],
+                                          {(narrows_inputs(types[i]) ? 1 : 0.5) / 127, false}));
         }
     }
     return worst;

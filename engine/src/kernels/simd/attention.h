@@ -140,10 +140,10 @@ void multiply(int rows, Matrix left, int depth, const Right& right, int width, b
 
 // Dot products along each key, a few keys at a time. Their lanes are summed for many keys at once.
 template <int kRows, typename Cache>
-void score_rows(const Matrix queries, const Cache k, const Matrix scores) {
+void score_rows(const Matrix queries, const Cache k, int count, const Matrix scores) {
     constexpr int kKeys = kRegisters / 8;
     Floats lanes[kRows][kLanes];
-    for (int key = 0; key < kTileKeys; key += kKeys) {
+    for (int key = 0; key < count; key += kKeys) {
         Floats sums[kRows * kKeys];
         SAMOVAR_UNROLL
         for (Floats& sum : sums) sum = zeros();
@@ -198,13 +198,18 @@ void attend_to(const AttentionTile& tile) {
     const Matrix queries{tile.queries, k.width}, outputs{tile.outputs, tile.output_stride};
     const Matrix scores{spare + wider * kTileKeys, kTileKeys};
 
-    const bool whole = !~tile.visible && k.width % kPadFloats == 0 && v.width % kPadFloats == 0;
-    if (whole && tile.rows <= kDirectRows) {
+    // If the cells that are seen are the first, the scores of a few more do no harm: the mask
+    // replaces them, whatever they are.
+    int seen = kTileKeys;
+    while (!(tile.visible >> (seen - 1))) --seen;
+    const int scored = (seen + kLanes - 1) / kLanes * kLanes;
+    if (tile.rows <= kDirectRows && !(tile.visible & (tile.visible + 1)) && scored <= tile.keys &&
+        k.width % kPadFloats == 0 && v.width % kPadFloats == 0) {
         in_runs<4>(tile.rows, [&]<int kRows>(int first) {
-            score_rows<kRows>(queries.from(first), k, scores.from(first));
+            score_rows<kRows>(queries.from(first), k, scored, scores.from(first));
         });
-        scores_to_weights(tile, kTileKeys, scores.data);
-        return multiply<4>(tile.rows, scores, kTileKeys, v, v.width, true, outputs);
+        scores_to_weights(tile, scored, scores.data);
+        return multiply<4>(tile.rows, scores, seen, v, v.width, true, outputs);
     }
     static_assert(kTileKeys == 2 * kPadFloats);
     const int keys = tile.visible >> kPadFloats ? kTileKeys : kPadFloats;

@@ -5,7 +5,7 @@
 //
 //     sink.take(group, codes, scale, offset)     weight = scale * (code - bias) + offset
 //
-// `codes` has a vector for each four weights.
+// `codes` has a vector for each four weights. `scale` is Floats, or in a block of 256 it is Steps.
 #pragma once
 
 #include "lanes.h"
@@ -23,37 +23,61 @@ struct Coding {
     constexpr int peak() const { return -low > high ? -low : high; }
     // Codes are unsigned, but for those that need all 8 bits where kWideBias is 0.
     constexpr bool is_signed() const { return low + bias < 0; }
+    // Unsigned codes of 8 bits leave sums of pairs no room, unless the inputs are made smaller.
+    constexpr bool narrows_inputs() const { return !kHasByteDot && high + bias > 128; }
 };
 
-// Without a dot product of bytes, products are added in 16 bits for as long as they fit.
+// In a block of 256, the scale of a group is a whole number of the block's unit. Without a dot
+// product of bytes, that number stands in both words of a lane, ready to multiply sums of pairs.
+struct Steps {
+    Floats unit;
+    Ints count;
+};
+
+SAMOVAR_INLINE Steps byte_steps(Floats unit, Ints lanes, int at) {
+    return {unit, pick(lanes, at, kNone, kHasByteDot ? kNone : at, kNone)};
+}
+
+SAMOVAR_INLINE Steps signed_steps(Floats unit, Ints lanes, int at) {
+#ifdef SAMOVAR_SUMS_IN_PAIRS
+    return {unit, high_bytes(pick(lanes, kNone, at, kNone, at))};
+#else  // at the top of its lane, the byte keeps its sign
+    return {unit * splat(1.0f / (1 << 24)), pick(lanes, kNone, kNone, kNone, at)};
+#endif
+}
+
 enum class Summing {
     kDot,
-    kWholeGroup,  // codes with a bias may overflow, but the sum without it does not, and is exact
-    kEachStep,
-    kSigned,
+    kPairs,   // in 16 bits: codes with a bias may overflow, but the sum without it is exact
+    kSigned,  // in pairs too, but widened at every step
 };
 
 // All that multiplying needs to know of a coding, so that formats share their machine code.
 struct Scheme {
     int group, span;
+    int run;  // weights of a group whose products are summed before they are scaled
     bool biased, offset;
     Summing summing;
 
     // A sum that starts from the bits of kFloatOrigin ends as the bits of a float. Taking that
     // origin off is part of a multiplication, which spares the conversion.
     constexpr bool sums_as_floats() const { return summing == Summing::kDot && span < kChunk; }
+    // Widening sums of pairs is a multiplication, so it takes Steps along for nothing.
+    constexpr bool sums_in_steps() const { return summing == Summing::kPairs && span == kChunk; }
 };
 
 constexpr float kFloatOrigin = 3 << 22;  // floats are 1 apart for 2 to the 22 on either side
 constexpr uint32_t kFloatOriginBits = 0x4B400000;
 
 constexpr Scheme scheme_of(Coding coding) {
-    const bool fits = coding.peak() * 127 * coding.group / 2 <= INT16_MAX;
     const Summing summing = kHasByteDot          ? Summing::kDot
                             : coding.is_signed() ? Summing::kSigned
-                            : fits               ? Summing::kWholeGroup
-                                                 : Summing::kEachStep;
-    return {coding.group, coding.span, coding.bias != 0, coding.offset, summing};
+                                                 : Summing::kPairs;
+    int run = coding.narrows_inputs() ? 16 : coding.group;
+    while (summing == Summing::kPairs && !coding.narrows_inputs() &&
+           coding.peak() * 127 * run / 2 > INT16_MAX)
+        run /= 2;
+    return {coding.group, coding.span, run, coding.bias != 0, coding.offset, summing};
 }
 
 // A chunk of one column.
@@ -61,46 +85,64 @@ template <Scheme kScheme>
 struct alignas(16) Input {
     int8_t values[kChunk];
     float scales[kChunk / kScheme.span];
-    uint32_t unbias[kChunk / kScheme.group];  // what a group's sum starts from
+    uint32_t unbias[kChunk / kScheme.run];  // what a run's sum starts from
     float sums[kScheme.offset ? kChunk / kScheme.group : 1];
 };
 
-// Step `step` of a group's products. The last leaves the whole sum.
 template <Scheme kScheme>
-SAMOVAR_INLINE Ints add_products(Ints sum, [[maybe_unused]] int step, Ints codes, Ints inputs) {
+SAMOVAR_INLINE Ints start_sum(const Input<kScheme>& input, int run) {
+    if (kScheme.biased) return splat_at(input.unbias + run);
+    return splat32(kScheme.sums_as_floats() ? kFloatOriginBits : 0);
+}
+
+// Step `step` of a run's products, for each of some strips.
+template <Scheme kScheme, int kStrips = 1>
+SAMOVAR_INLINE void add_products(Ints* sums, [[maybe_unused]] int step, const Ints* codes,
+                                 Ints inputs) {
 #ifdef SAMOVAR_SUMS_IN_PAIRS
-    const bool fresh = step == 0 && !kScheme.biased;
-    const Ints pairs = kScheme.summing == Summing::kSigned ? signed_pair_products(codes, inputs)
-                                                           : pair_products(codes, inputs);
-    if (kScheme.summing != Summing::kWholeGroup)
-        return in_order(fresh ? join_pairs(pairs) : add32(sum, join_pairs(pairs)));
-    sum = in_order(fresh ? pairs : add16(sum, pairs));
-    return step == kScheme.group / 4 - 1 ? join_pairs(sum) : sum;
+    constexpr bool kSigned = kScheme.summing == Summing::kSigned;
+    Ints products[kStrips];
+    SAMOVAR_UNROLL
+    for (int s = 0; s < kStrips; ++s) {
+        products[s] = in_order(kSigned ? join_pairs(signed_pair_products(codes[s], inputs))
+                                       : pair_products(codes[s], inputs));
+    }
+    SAMOVAR_UNROLL
+    for (int s = 0; s < kStrips; ++s) {
+        sums[s] = step == 0 && !kScheme.biased ? products[s]
+                  : kSigned                    ? in_order(add32(sums[s], products[s]))
+                                               : in_order(add16(sums[s], products[s]));
+    }
 #else
-    return in_order(dot_bytes(sum, codes, inputs));
+    SAMOVAR_UNROLL
+    for (int s = 0; s < kStrips; ++s) sums[s] = in_order(dot_bytes(sums[s], codes[s], inputs));
 #endif
 }
 
-template <Scheme kScheme>
-SAMOVAR_INLINE Ints start_sum(const Input<kScheme>& input, int group) {
-    return splat32(kScheme.biased             ? input.unbias[group]
-                   : kScheme.sums_as_floats() ? kFloatOriginBits
-                                              : 0);
+// What a run's sum is multiplied by. For sums in steps, it and the total hold the bits of Ints.
+SAMOVAR_INLINE Floats factor_of(Floats scale) { return scale; }
+SAMOVAR_INLINE Floats factor_of(Steps scale) {
+    return kHasByteDot ? scale.unit * to_floats(scale.count) : from_bits(scale.count);
 }
+SAMOVAR_INLINE Floats unit_of(Floats) { return splat(1); }
+SAMOVAR_INLINE Floats unit_of(Steps scale) { return scale.unit; }
 
 // Where one scale serves the whole chunk of inputs, it is left for the end.
 template <Scheme kScheme>
-SAMOVAR_INLINE Floats add_group(Floats result, Ints sum, Floats scale, Floats offset,
-                                const Input<kScheme>& input, int group) {
-    if constexpr (kScheme.sums_as_floats()) {
-        // These scales have so few bits that their product with the origin is exact.
-        const Floats scaled = multiply_add(from_bits(sum), scale, scale * splat(-kFloatOrigin));
-        result = multiply_add(scaled, splat(input.scales[group]), result);
-    } else {
-        if (kScheme.span < kChunk) scale = scale * splat(input.scales[group]);
-        result = multiply_add(to_floats(sum), scale, result);
+SAMOVAR_INLINE Floats add_run(Floats total, Ints sum, Floats factor, const Input<kScheme>& input,
+                              int run) {
+#ifdef SAMOVAR_SUMS_IN_PAIRS
+    if (kScheme.sums_in_steps())
+        return from_bits(add32(bits_of(total), word_products(sum, bits_of(factor))));
+    if (kScheme.summing == Summing::kPairs) sum = join_pairs(sum);
+#endif
+    const Floats scale = splat(input.scales[run / (kScheme.span / kScheme.run)]);
+    if (kScheme.sums_as_floats()) {
+        // These factors have so few bits that their product with the origin is exact.
+        const Floats scaled = multiply_add(from_bits(sum), factor, factor * splat(-kFloatOrigin));
+        return multiply_add(scaled, scale, total);
     }
-    return kScheme.offset ? multiply_add(offset, splat(input.sums[group]), result) : result;
+    return multiply_add(to_floats(sum), kScheme.span < kChunk ? factor * scale : factor, total);
 }
 
 // Calls store(i, vectors) with each 32 values, multiplied and rounded.
@@ -115,32 +157,48 @@ SAMOVAR_INLINE void round_all(int count, float factor, Load load_at, Store store
     }
 }
 
-template <Scheme kScheme>
-void quantize(const float* values, int count, int bias, Input<kScheme>& input) {
-    for (int at = 0; at < count; at += kScheme.span) {
-        const auto load_at = [&](int i) { return load(values + at + i); };
-        Floats peaks = zeros();
-        for (int i = 0; i < kScheme.span; i += 2 * kLanes)
-            peaks = larger(peaks, larger(magnitude(load_at(i)), magnitude(load_at(i + kLanes))));
-        const float peak = largest(peaks);
-        input.scales[at / kScheme.span] = peak * (1.0f / 127);
-        round_all(kScheme.span, peak > 1e-30f ? 127 / peak : 0, load_at,
-                  [&](int i, const Ints* whole) { store_bytes(input.values + at + i, whole); });
+// The magnitude that becomes 127.
+template <int kCount, bool kNarrow>
+SAMOVAR_INLINE float peak_of(const float* values) {
+    Floats peaks = zeros();
+    for (int i = 0; i < kCount; i += 2 * kLanes) {
+        const Floats first = magnitude(load(values + i));
+        const Floats second = magnitude(load(values + i + kLanes));
+        peaks = larger(peaks, larger(first, second));
+#ifdef SAMOVAR_SUMS_IN_PAIRS
+        if (!kNarrow) continue;
+        // A pair must stay within 32,767 / 240, and the four pairs of a sum within 32,767 / 127,
+        // even if each value is rounded up.
+        const Floats some = neighbours_added(first), others = neighbours_added(second);
+        peaks = larger(peaks, larger(some, others) * splat(127.0f / 135));
+        peaks = larger(peaks, halves_added(some + others) * splat(0.5f));
+#endif
     }
-    for (int g = 0; (kScheme.biased || kScheme.offset) && g < count / kScheme.group; ++g) {
-        const auto [first, second] = pair_sums(input.values + g * kScheme.group, kScheme.group);
-        const uint32_t low = -bias * first, high = -bias * second;
-        input.unbias[g] =
-            kScheme.summing == Summing::kWholeGroup ? (low & 0xFFFF) | high << 16 : low + high;
-        if (kScheme.sums_as_floats()) input.unbias[g] += kFloatOriginBits;
-        if constexpr (kScheme.offset)
-            input.sums[g] = (first + second) * (kScheme.span < kChunk ? input.scales[g] : 1);
-    }
+    return largest(peaks);
 }
 
-template <Scheme kScheme, int kBias>
+template <Scheme kScheme, int kBias, bool kNarrow = false>
 void pack_bytes(const float* values, int count, void* packed) {
-    quantize(values, count, kBias, *static_cast<Input<kScheme>*>(packed));
+    auto& input = *static_cast<Input<kScheme>*>(packed);
+    for (int at = 0; at < count; at += kScheme.span) {
+        const float peak = peak_of<kScheme.span, kNarrow>(values + at);
+        input.scales[at / kScheme.span] = peak * (1.0f / 127);
+        round_all(
+            kScheme.span, peak > 1e-30f ? 127 / peak : 0,
+            [&](int i) { return load(values + at + i); },
+            [&](int i, const Ints* whole) { store_bytes(input.values + at + i, whole); });
+    }
+    for (int run = 0; kScheme.biased && run < count / kScheme.run; ++run) {
+        const auto [first, second] = pair_sums(input.values + run * kScheme.run, kScheme.run);
+        const uint32_t low = -kBias * first, high = -kBias * second;
+        input.unbias[run] =
+            kScheme.summing == Summing::kPairs ? (low & 0xFFFF) | high << 16 : low + high;
+        if (kScheme.sums_as_floats()) input.unbias[run] += kFloatOriginBits;
+    }
+    for (int g = 0; kScheme.offset && g < count / kScheme.group; ++g) {
+        const auto [first, second] = pair_sums(input.values + g * kScheme.group, kScheme.group);
+        input.sums[g] = (first + second) * (kScheme.span < kChunk ? input.scales[g] : 1);
+    }
 }
 
 }  // namespace

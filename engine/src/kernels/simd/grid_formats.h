@@ -62,8 +62,8 @@ SAMOVAR_INLINE void sixteen_of_iq2(const uint16_t* grid, Ints indices, Ints sign
 }
 
 // unit * (1 + 2 * nibble)
-SAMOVAR_INLINE Floats odd_scale(Floats unit, Ints lanes, int nibble) {
-    return multiply_add(unit, to_floats(shifted(lanes, 1 - 4 * nibble) & splat32(30)), unit);
+SAMOVAR_INLINE Steps odd_scale(Floats unit, Ints lanes, int nibble) {
+    return byte_steps(unit, bit_field(lanes, nibble % 2 * 4, 4, 1) | splat8(1), nibble / 2);
 }
 
 // The scale; then for each 32 weights, four indices, 28 signs and a 4-bit scale.

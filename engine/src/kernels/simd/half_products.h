@@ -19,18 +19,19 @@ struct BF16 {
 constexpr int kFloatRows = 4;
 
 template <typename Format, int kCount>
-void dot_rows(const ProductTask& task, int64_t row, int column, const char*& ahead) {
-    const int64_t first = lesser(row, task.rows - kFloatRows);
-    const Rows rows{task.weights + first * task.row_bytes, task.row_bytes};
+void dot_rows(const ProductTask& task, StripPlace place, Rows rows, int column,
+              const char*& ahead) {
+    const bool prefetches = column == 0 && place.step == 1;
     const float* inputs = static_cast<const float*>(task.packed) + column * kChunk;
     constexpr int kSums = kCount * kFloatRows;
     Floats sums[(kSums + kLanes - 1) / kLanes * kLanes] = {};
     const char* next = ahead;
     for (size_t at = 0, length = task.length; at < length; at += 32) {
         const float* some = inputs + at / kChunk * task.columns * kChunk + at % kChunk;
-        SAMOVAR_UNROLL
-        for (int r = 0; column == 0 && r < kFloatRows; ++r, next = beyond(next, 64))
-            prefetch_near(next);
+        if (prefetches) {
+            SAMOVAR_UNROLL
+            for (int r = 0; r < kFloatRows; ++r, next = beyond(next, 64)) prefetch_near(next);
+        }
         SAMOVAR_UNROLL
         for (int i = 0; i < 32; i += kLanes) {
             if (i == 16 && at + i == length) break;
@@ -53,17 +54,19 @@ void dot_rows(const ProductTask& task, int64_t row, int column, const char*& ahe
     SAMOVAR_UNROLL
     for (int i = 0; i < kSums; i += kLanes) store(results + i, totals(sums + i));
     for (int c = 0; c < kCount; ++c) {
-        for (int64_t r = row - first; r < kFloatRows; ++r)
-            put_one(task, column + c, first + r, results[c * kFloatRows + r]);
+        for (int64_t r = place.skip; r < kFloatRows; ++r)
+            put_one(task, column + c, place.first + r * place.step, results[c * kFloatRows + r]);
     }
 }
 
 template <typename Format>
 void multiply_in_floats(const ProductTask& task) {
     const char* ahead = beyond(task.weights, (task.first_panel + 1) * kFloatRows * task.row_bytes);
+    const Walk<kFloatRows> walk(task);
     for (int64_t panel = task.first_panel; panel < task.end_panel; ++panel) {
+        const StripPlace place = walk.place(panel);
         in_runs<kRegisters == 32 ? 6 : 2>(task.columns, [&]<int kCount>(int column) {
-            dot_rows<Format, kCount>(task, panel * kFloatRows, column, ahead);
+            dot_rows<Format, kCount>(task, place, walk.rows(place), column, ahead);
         });
     }
 }
@@ -78,8 +81,18 @@ struct Words {
     };
 
     static SAMOVAR_INLINE Ints start(const Column&) { return splat32(0); }
-    static SAMOVAR_INLINE Ints dot(Ints sums, Ints codes, Ints inputs) {
-        return dot_words(sums, codes, inputs);
+    template <int kStrips>
+    static SAMOVAR_INLINE void dot(Ints* sums, const Ints* codes, Ints inputs) {
+#ifdef SAMOVAR_SUMS_IN_PAIRS
+        Ints products[kStrips];
+        SAMOVAR_UNROLL
+        for (int s = 0; s < kStrips; ++s) products[s] = in_order(word_products(codes[s], inputs));
+        SAMOVAR_UNROLL
+        for (int s = 0; s < kStrips; ++s) add_in_place(sums[s], products[s]);
+#else
+        SAMOVAR_UNROLL
+        for (int s = 0; s < kStrips; ++s) sums[s] = in_order(dot_words(sums[s], codes[s], inputs));
+#endif
     }
 };
 

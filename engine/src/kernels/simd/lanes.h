@@ -7,7 +7,6 @@ namespace {
 
 SAMOVAR_INLINE Floats zeros() { return splat(0); }
 SAMOVAR_INLINE Ints splat8(int byte) { return splat32((byte & 0xFF) * 0x01010101u); }
-SAMOVAR_INLINE Ints splat_at(const void* from) { return splat32(read<uint32_t>(from)); }
 SAMOVAR_INLINE Floats magnitude(Floats x) { return from_bits(bits_of(x) & splat32(0x7FFFFFFF)); }
 SAMOVAR_INLINE Floats high_halves(Ints lanes) { return low_halves(shifted(lanes, -16)); }
 
@@ -27,6 +26,24 @@ SAMOVAR_INLINE Ints repeated_byte(Ints lanes, int at) { return pick(lanes, at, a
 SAMOVAR_INLINE Floats byte_value(Ints lanes, int at) {
     return to_floats(pick(lanes, at, kNone, kNone, kNone));
 }
+
+// 32 bytes of each row, transposed. Where two narrow transposes cost no more than a wide one, each
+// waits until it is needed, which spares registers.
+class Sides {
+  public:
+    explicit SAMOVAR_INLINE Sides(Rows rows) : rows_(rows) {
+        if (kWide) transpose32(rows, lanes_);
+    }
+    SAMOVAR_INLINE const Ints* take(int side) {
+        if (!kWide) transpose16(rows_ + 16 * side, lanes_ + 4 * side);
+        return lanes_ + 4 * side;
+    }
+
+  private:
+    static constexpr bool kWide = kLanes == 16;
+    Rows rows_;
+    Ints lanes_[8];
+};
 
 // Four bytes of each row.
 SAMOVAR_INLINE Ints first_lanes(Rows rows) {

@@ -18,8 +18,7 @@ SAMOVAR_INLINE void read_block(Rows rows, Ints* lanes) {
 template <bool kFifthBit, bool kOffset>
 struct Linear {
     static constexpr int kHalf = kFifthBit ? 16 : 8;
-    // With an offset, a bias is needed only to keep sums within 16 bits.
-    static constexpr int kBias = !kOffset || (kFifthBit && !kHasByteDot) ? kHalf : 0;
+    static constexpr int kBias = kOffset ? 0 : kHalf;
     static constexpr Coding kCoding{32, 32, -kBias, 2 * kHalf - 1 - kBias, kBias, kOffset};
     static constexpr size_t kBytes = 18 + 2 * kOffset + 4 * kFifthBit;
 
@@ -35,7 +34,7 @@ struct Linear {
         }
         const Ints head = lanes[3 - kFifthBit];
         const Floats offset = high_halves(head), scale = kOffset ? low_halves(head) : offset;
-        sink.take(0, codes, scale, kBias ? multiply_add(scale, splat(kBias), offset) : offset);
+        sink.take(0, codes, scale, offset);
     }
 };
 
@@ -60,8 +59,10 @@ SAMOVAR_INLINE void look_up_nibbles(const Ints* bytes, const int8_t* levels, int
     for (int i = 0; i < 8; ++i) codes[i] = shuffled(table, nibbles(bytes[i % 4], i / 4));
 }
 
+constexpr int kIq4Bias = kHasByteDot ? kWideBias : 127;
+
 struct IQ4NL {
-    static constexpr Coding kCoding{32, 32, -127, 113, kWideBias};
+    static constexpr Coding kCoding{32, 32, -127, 113, kIq4Bias};
     static constexpr size_t kBytes = 18;
 
     static SAMOVAR_INLINE void decode(Rows rows, auto& sink) {

@@ -9,19 +9,31 @@ namespace {
 template <typename Format>
 constexpr Scheme kSchemeOf = scheme_of(Format::kCoding);
 
-// Calls work(block, its rows) over a range of blocks. The formats with blocks of 32 weights also
-// read the bytes before a block, which the first of a row may not have. So it is read from a copy.
+// Calls work(block, its rows) for the blocks of `count` weights, at most a chunk, from `first` on.
+// The formats with blocks of 32 weights also read the bytes before a block, which the first of a
+// row may not have. So it is read from a copy.
 template <typename Format, typename Work>
-SAMOVAR_INLINE void for_blocks(Rows rows, size_t begin, size_t end, Work work) {
+SAMOVAR_INLINE void for_blocks(Rows rows, size_t first, int count, Work work) {
+    constexpr int kSpan = Format::kCoding.span;
+    rows = {afresh(rows.first + first / kSpan * Format::kBytes), afresh(rows.stride)};
+    Rows lead = rows;
+    [[maybe_unused]] char copy[kLanes][32];
     if constexpr (Format::kBytes < 32) {
-        if (begin == 0) {
-            char copy[kLanes][32];
+        if (first == 0) {
             constexpr size_t kBefore = 32 - Format::kBytes;
             for (int r = 0; r < kLanes; ++r) memcpy(copy[r] + kBefore, rows[r], Format::kBytes);
-            work(begin++, Rows{copy[0] + kBefore, sizeof copy[0]});
+            lead = {copy[0] + kBefore, sizeof copy[0]};
         }
     }
-    for (; begin < end; ++begin) work(begin, rows + begin * Format::kBytes);
+    work(0, lead);
+    if constexpr (kSpan < kChunk) {
+        if (!kHasByteDot && count == kChunk) {
+            SAMOVAR_UNROLL
+            for (int b = 1; b < kChunk / kSpan; ++b) work(b, rows + b * Format::kBytes);
+        } else {
+            for (int b = 1; b < count / kSpan; ++b) work(b, rows + b * Format::kBytes);
+        }
+    }
 }
 
 constexpr int kMostDirectColumns = 3;
@@ -31,24 +43,31 @@ template <Scheme kScheme, size_t kBlockBytes>
 struct ColumnSink {
     const Input<kScheme>* inputs;
     int columns, first_group;
-    Floats* results;
+    Floats *totals, *offsets;
     Lookahead& ahead;
+    Floats unit = zeros();
 
-    SAMOVAR_INLINE void take(int group, const Ints* codes, Floats scale, Floats offset) {
-        constexpr int kGroups = kScheme.span / kScheme.group;
-        // Without a dot product of bytes, instructions are the limit, so it asks less often.
-        constexpr int kEvery = kHasByteDot ? 1 : lesser(kGroups, 128 / kScheme.group);
-        if (group % kEvery == 0)
-            ahead.ask_for<kScheme.span == kChunk>(kBlockBytes * kLanes / kGroups * kEvery);
+    SAMOVAR_INLINE void take(int group, const Ints* codes, auto scale, Floats offset) {
+        constexpr int kGroups = kScheme.span / kScheme.group, kRuns = kScheme.group / kScheme.run;
+        if (kHasByteDot) ahead.ask_for<kScheme.span == kChunk>(kBlockBytes * kLanes / kGroups);
         group += first_group;
+        unit = unit_of(scale);
         for (int c = 0; c < columns; ++c) {
-            Ints sum = start_sum(inputs[c], group);
             SAMOVAR_UNROLL
-            for (int step = 0; step < kScheme.group / 4; ++step) {
-                const Ints four = splat_at(inputs[c].values + group * kScheme.group + 4 * step);
-                sum = add_products<kScheme>(sum, step, codes[step], four);
+            for (int part = 0; part < kRuns; ++part) {
+                const int run = group * kRuns + part;
+                Ints sum = start_sum(inputs[c], run);
+                SAMOVAR_UNROLL
+                for (int step = 0; step < kScheme.run / 4; ++step) {
+                    add_products<kScheme>(
+                        &sum, step, codes + part * kScheme.run / 4 + step,
+                        splat_at(inputs[c].values + run * kScheme.run + 4 * step));
+                }
+                totals[c] = in_order(add_run(totals[c], sum, factor_of(scale), inputs[c], run));
             }
-            results[c] = add_group(results[c], sum, scale, offset, inputs[c], group);
+            if (kScheme.offset)
+                offsets[c] =
+                    in_order(multiply_add(offset, splat(inputs[c].sums[group]), offsets[c]));
         }
     }
 };
@@ -64,21 +83,26 @@ void multiply_directly(const ProductTask& given) {
     Lookahead ahead = walk.lookahead(task, 1);
     for (int64_t strip = task.first_panel; strip < task.end_panel; ++strip) {
         const StripPlace place = walk.place(strip);
-        Floats results[kMost] = {}, chunk[kMost];
-        const size_t blocks = task.length / kScheme.span;
-        for_blocks<Format>(
-            walk.rows(place), 0, blocks, [&](size_t b, Rows rows) SAMOVAR_INLINE_LAMBDA {
-                const auto* inputs =
-                    static_cast<const Input<kScheme>*>(task.packed) + b / kBlocksInChunk * columns;
-                SAMOVAR_UNROLL
-                for (int c = 0; kBlocksInChunk == 1 && c < kMost; ++c) chunk[c] = zeros();
-                ColumnSink<kScheme, Format::kBytes> sink{
-                    inputs, columns, static_cast<int>(b % kBlocksInChunk),
-                    kBlocksInChunk == 1 ? chunk : results, ahead};
-                Format::decode(rows, sink);
-                for (int c = 0; kBlocksInChunk == 1 && c < columns; ++c)
-                    results[c] = multiply_add(chunk[c], splat(inputs[c].scales[0]), results[c]);
-            });
+        Floats results[kMost] = {};
+        const auto* inputs = static_cast<const Input<kScheme>*>(task.packed);
+        for (int64_t at = 0; at < task.length; at += kChunk, inputs += columns) {
+            if (!kHasByteDot) ahead.ask_for(Format::kBytes * kLanes * kBlocksInChunk);
+            Floats chunk[kMost] = {}, steps[kMost] = {};
+            Floats* const sums = kBlocksInChunk == 1 ? chunk : results;
+            ColumnSink<kScheme, Format::kBytes> sink{
+                afresh(inputs), columns, 0, kScheme.sums_in_steps() ? steps : sums, sums, ahead};
+            const int count = static_cast<int>(lesser<int64_t>(kChunk, task.length - at));
+            for_blocks<Format>(walk.rows(place), at, count,
+                               [&](int b, Rows rows) SAMOVAR_INLINE_LAMBDA {
+                                   sink.first_group = b;
+                                   Format::decode(rows, sink);
+                               });
+            for (int c = 0; kBlocksInChunk == 1 && c < columns; ++c) {
+                if (kScheme.sums_in_steps())
+                    chunk[c] = multiply_add(to_floats(bits_of(steps[c])), sink.unit, chunk[c]);
+                results[c] = multiply_add(chunk[c], splat(inputs[c].scales[0]), results[c]);
+            }
+        }
         for (int c = 0; c < columns; ++c) place.put(task, c, results[c]);
     }
 }
@@ -89,24 +113,24 @@ struct StripSink {
     int first_group;
     Pace pace;
 
-    SAMOVAR_INLINE void take(int group, const Ints* codes, Floats scale, Floats offset) {
-        pace.ahead.ask_for(pace.bytes * (kCoding.group / 16));
+    SAMOVAR_INLINE void take(int group, const Ints* codes, auto scale, Floats offset) {
+        if (kHasByteDot) pace.ahead.ask_for(pace.bytes * (kCoding.group / 16));
+        if (!kHasByteDot && group == 0) strip.unit = unit_of(scale);
         group += first_group;
         SAMOVAR_UNROLL
         for (int i = 0; i < kCoding.group / 4; ++i)
             strip.codes[group * (kCoding.group / 4) + i] = in_order(codes[i]);
-        strip.scales[group] = scale;
+        strip.scales[group] = factor_of(scale);
         if (kCoding.offset) strip.offsets[group] = offset;
     }
 };
 
 template <typename Format>
 void decode_strip(Rows rows, int64_t first, int count, Pace pace, Strip& strip) {
-    constexpr int kBlock = Format::kCoding.span;
     Lookahead ahead = pace.ahead;  // a copy stays in registers
-    const size_t begin = first / kBlock, end = begin + (kBlock == kChunk ? 1 : count / kBlock);
-    for_blocks<Format>(rows, begin, end, [&](size_t b, Rows block) SAMOVAR_INLINE_LAMBDA {
-        StripSink<Format::kCoding> sink{strip, static_cast<int>(b - begin), {ahead, pace.bytes}};
+    if (!kHasByteDot) ahead.ask_for(pace.bytes * (count / 16));
+    for_blocks<Format>(rows, first, count, [&](int b, Rows block) SAMOVAR_INLINE_LAMBDA {
+        StripSink<Format::kCoding> sink{strip, b, {ahead, pace.bytes}};
         Format::decode(block, sink);
     });
     pace.ahead = ahead;
@@ -114,12 +138,13 @@ void decode_strip(Rows rows, int64_t first, int count, Pace pace, Strip& strip) 
 
 // Weights that are rounded to 8 bits with one scale for a chunk, as ggml's inputs are for them.
 struct Bytes {
-    static constexpr Scheme kScheme{kChunk, kChunk, kWideBias != 0, false, Summing::kDot};
+    static constexpr Scheme kScheme{kChunk, kChunk, kChunk, kWideBias != 0, false, Summing::kDot};
     using Column = Input<kScheme>;
 
     static SAMOVAR_INLINE Ints start(const Column& input) { return start_sum(input, 0); }
-    static SAMOVAR_INLINE Ints dot(Ints sums, Ints codes, Ints inputs) {
-        return add_products<kScheme>(sums, 0, codes, inputs);
+    template <int kStrips>
+    static SAMOVAR_INLINE void dot(Ints* sums, const Ints* codes, Ints inputs) {
+        add_products<kScheme, kStrips>(sums, 0, codes, inputs);
     }
 };
 
@@ -167,7 +192,8 @@ void decode_to_bytes(Rows rows, int64_t first, int count, Pace pace, Strip& stri
 template <typename Format>
 constexpr ProductKernels quantized_kernels() {
     constexpr Scheme kScheme = kSchemeOf<Format>;
-    constexpr auto kPack = pack_bytes<kScheme, Format::kCoding.bias>;
+    constexpr auto kPack =
+        pack_bytes<kScheme, Format::kCoding.bias, Format::kCoding.narrows_inputs()>;
     constexpr ProductKernel kDirect{sizeof(Input<kScheme>), kLanes, kPack,
                                     [](const ProductTask& task) {
                                         task.columns == 1 ? multiply_directly<Format, true>(task)

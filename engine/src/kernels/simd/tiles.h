@@ -12,6 +12,7 @@ namespace {
 struct Strip {
     Ints codes[kChunk / 2];  // bytes take half of this
     Floats scales[kChunk / 16], offsets[kChunk / 16];
+    Floats unit;  // of scales that are steps
 };
 
 // How much of the coming weights to ask for during each 16 weights of a row.
@@ -27,53 +28,74 @@ using Decode = void (*)(Rows rows, int64_t first, int count, Pace pace, Strip& s
 template <Scheme kScheme>
 struct ExactTiles {
     using Column = Input<kScheme>;
-    static constexpr int kStrips = 2, kColumns = kRegisters == 32 ? 6 : 4;
+    // With 16 registers, only the sums of pairs stay in them, and the totals wait in the cache.
+    static constexpr int kStrips = 2;
+    static constexpr int kColumns = kRegisters == 32 || kScheme.sums_in_steps() ? 6
+                                    : kScheme.summing == Summing::kPairs        ? 5
+                                                                                : 4;
 
     template <int kCount>
     static void multiply(const Strip* strips, int count, const Column* inputs, Pace pace,
                          Floats (*results)[kStrips]) {
-        constexpr int kSteps = kScheme.group / 4, kSums = kCount * kStrips;
+        constexpr int kSteps = kScheme.run / 4, kSums = kCount * kStrips;
         constexpr bool kOneScale = kScheme.span == kChunk;
         Floats chunk[kSums];
         SAMOVAR_UNROLL
         for (int i = 0; i < kSums; ++i)
             chunk[i] = kOneScale ? zeros() : results[i / kStrips][i % kStrips];
-        for (int group = 0; group < count / kScheme.group; ++group) {
-            pace.ahead.ask_for(pace.bytes * (kScheme.group / 16));
-            constexpr size_t kShare = sizeof(Column[kCount]) * kScheme.group / kChunk;
+        if (kOneScale) count = kChunk;
+        if (!kHasByteDot) pace.ahead.ask_for(pace.bytes * (count / 16));
+        for (unsigned run = 0; run < unsigned(count) / kScheme.run; ++run) {
+            if (kHasByteDot) pace.ahead.ask_for(pace.bytes * (kScheme.run / 16));
+            constexpr size_t kShare = sizeof(Column[kCount]) * kScheme.run / kChunk;
             SAMOVAR_UNROLL
             for (size_t i = 0; i < kShare; i += 64)
-                prefetch_near(beyond(inputs, 2 * sizeof(Column[kCount]) + kShare * group + i));
+                prefetch_near(beyond(inputs, 2 * sizeof(Column[kCount]) + kShare * run + i));
             Ints sums[kSums];
             SAMOVAR_UNROLL
-            for (int i = 0; i < kSums; ++i) sums[i] = start_sum(inputs[i / kStrips], group);
-            SAMOVAR_UNROLL
             for (int step = 0; step < kSteps; ++step) {
-                const int at = group * kSteps + step;
+                const size_t at = size_t{run} * kSteps + step;
                 Ints codes[kStrips];
                 SAMOVAR_UNROLL
                 for (int s = 0; s < kStrips; ++s) codes[s] = in_order(strips[s].codes[at]);
                 SAMOVAR_UNROLL
                 for (int c = 0; c < kCount; ++c) {
-                    const Ints four = splat_at(inputs[c].values + 4 * at);
-                    SAMOVAR_UNROLL
-                    for (int s = 0, i = c * kStrips; s < kStrips; ++s, ++i)
-                        sums[i] = add_products<kScheme>(sums[i], step, codes[s], four);
+                    if (step == 0)
+                        sums[c * kStrips] = sums[c * kStrips + 1] = start_sum(inputs[c], run);
+                    add_products<kScheme, kStrips>(sums + c * kStrips, step, codes,
+                                                   splat_at(inputs[c].values + 4 * at));
                 }
             }
+            const unsigned group = run / (kScheme.group / kScheme.run);
             SAMOVAR_UNROLL
             for (int i = 0; i < kSums; ++i) {
-                const Strip& strip = strips[i % kStrips];
-                chunk[i] = add_group(chunk[i], sums[i], strip.scales[group], strip.offsets[group],
-                                     inputs[i / kStrips], group);
+                chunk[i] = add_run(chunk[i], sums[i], strips[i % kStrips].scales[group],
+                                   inputs[i / kStrips], run);
             }
+        }
+        Floats ends[kSums];  // apart from `chunk`, so that these are in registers
+        SAMOVAR_UNROLL
+        for (int i = 0; i < kSums; ++i) {
+            ends[i] = in_order(kScheme.sums_in_steps()
+                                   ? to_floats(bits_of(chunk[i])) * strips[i % kStrips].unit
+                                   : chunk[i]);
+        }
+        if constexpr (kScheme.offset) {
+            int group = 0;
+            do {
+                SAMOVAR_UNROLL
+                for (int i = 0; i < kSums; ++i) {
+                    ends[i] =
+                        in_order(multiply_add(strips[i % kStrips].offsets[group],
+                                              splat(inputs[i / kStrips].sums[group]), ends[i]));
+                }
+            } while (++group < count / kScheme.group);
         }
         SAMOVAR_UNROLL
         for (int i = 0; i < kSums; ++i) {
             Floats& result = results[i / kStrips][i % kStrips];
-            result = kOneScale
-                         ? multiply_add(chunk[i], splat(inputs[i / kStrips].scales[0]), result)
-                         : chunk[i];
+            result = kOneScale ? multiply_add(ends[i], splat(inputs[i / kStrips].scales[0]), result)
+                               : ends[i];
         }
     }
 };
@@ -92,21 +114,24 @@ struct LongTiles {
         SAMOVAR_UNROLL
         for (int i = 0; i < kSums; ++i) sums[i] = Kind::start(inputs[i / kStrips]);
         pace.ahead.ask_for(pace.bytes * (count / 16));
-        int step = 0;
+        constexpr int kTogether = kHasByteDot ? 1 : 4;  // steps in a turn of the loop
+        ptrdiff_t first = 0;
         do {
-            prefetch_near(beyond(inputs, 2 * sizeof(Column[kCount]) + 32 * step));
-            prefetch_near(beyond(results, 32 * step));
-            Ints codes[kStrips];
             SAMOVAR_UNROLL
-            for (int s = 0; s < kStrips; ++s) codes[s] = in_order(strips[s].codes[step]);
-            SAMOVAR_UNROLL
-            for (int c = 0; c < kCount; ++c) {
-                const Ints some = splat_at(inputs[c].values + kPerStep * step);
+            for (ptrdiff_t step = first, turn = 0; turn < kTogether; ++step, ++turn) {
+                if (turn % 2 == 0)
+                    prefetch_near(beyond(inputs, 2 * sizeof(Column[kCount]) + 32 * step));
+                if (turn == 0) prefetch_near(beyond(results, 32 / kTogether * step));
+                Ints codes[kStrips];
                 SAMOVAR_UNROLL
-                for (int s = 0, i = c * kStrips; s < kStrips; ++s, ++i)
-                    sums[i] = in_order(Kind::dot(sums[i], codes[s], some));
+                for (int s = 0; s < kStrips; ++s) codes[s] = in_order(strips[s].codes[step]);
+                SAMOVAR_UNROLL
+                for (int c = 0; c < kCount; ++c) {
+                    Kind::template dot<kStrips>(sums + c * kStrips, codes,
+                                                splat_at(inputs[c].values + kPerStep * step));
+                }
             }
-        } while (++step < count / kPerStep);
+        } while ((first += kTogether) < count / kPerStep);
         SAMOVAR_UNROLL
         for (int i = 0; i < kSums; ++i) {
             Floats& result = results[i / kStrips][i % kStrips];

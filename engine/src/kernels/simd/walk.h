@@ -1,4 +1,4 @@
-// The order in which a product goes through a matrix, in strips of kLanes rows.
+// The order in which a product goes through a matrix, in strips of a few rows.
 #pragma once
 
 #include "lanes.h"
@@ -6,7 +6,8 @@
 namespace samovar::kernels {
 namespace {
 
-// Asks for memory a little at a time, so that it arrives during the arithmetic.
+// Asks for memory a little at a time, so that it arrives during the arithmetic. Without a dot
+// product of bytes, instructions are the limit, so the kernels ask only once for each chunk.
 class Lookahead {
   public:
     // Each kLanes lines lie `apart` from each other, and `advance` from those before.
@@ -57,21 +58,22 @@ struct StripPlace {
 
 // A strip has neighbouring rows, so that memory is read as one stream. Or, if the task says so, it
 // has rows that lie far apart, and each lane reads a stream of its own.
+template <int kRows = kLanes>
 class Walk {
   public:
     explicit Walk(const ProductTask& task)
         : weights_(task.weights),
           row_bytes_(task.row_bytes),
           rows_(task.rows),
-          spread_(task.many_streams ? rows_ / kLanes : 0) {
+          spread_(task.many_streams ? rows_ / kRows : 0) {
         // Streams that are a power of two apart would compete for the same lines of the cache.
         if (spread_ > 0 && spread_ * row_bytes_ % 1024 == 0) --spread_;
     }
 
     StripPlace place(int64_t strip) const {
         if (strip < spread_) return {strip, spread_, 0};
-        const int64_t first = lesser(strip * kLanes, rows_ - kLanes);
-        return {first, 1, strip * kLanes - first};
+        const int64_t first = lesser(strip * kRows, rows_ - kRows);
+        return {first, 1, strip * kRows - first};
     }
 
     Rows rows(StripPlace at) const {
@@ -87,7 +89,9 @@ class Walk {
         // Any further ahead in many streams, and the CPU's own prefetching does worse.
         const ptrdiff_t lead = !spread ? panel + 2048 : strips > 1 ? panel : 384 * kLanes;
         const ptrdiff_t done = task.follows ? lead : 0;
-        const ptrdiff_t most = task.followed ? PTRDIFF_MAX : all - done;
+        // In eight streams, Zen 3's own prefetching does best if it is left alone.
+        const bool asks = kHasByteDot || !spread || strips > 1;
+        const ptrdiff_t most = !asks ? 0 : task.followed ? PTRDIFF_MAX : all - done;
         Lookahead ahead = spread
                               ? Lookahead(beyond(first[0], done / kLanes), first.stride, 64, most)
                               : Lookahead(beyond(first[0], done), 64, 64 * kLanes, most);

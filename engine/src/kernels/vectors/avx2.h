@@ -22,12 +22,11 @@ SAMOVAR_INLINE Ints dot_words(Ints sums, Ints weights, Ints inputs) {
 constexpr bool kHasByteDot = false;
 constexpr int kWideBias = 0;
 
-SAMOVAR_INLINE Ints dot_words(Ints sums, Ints weights, Ints inputs) {
+SAMOVAR_INLINE void add_in_place(Ints& sums, Ints more) {
 #ifdef __GNUC__  // with the intrinsic, GCC 12 copies every sum in every turn of a loop
-    asm("vpaddd %1, %0, %0" : "+x"(sums) : "x"(_mm256_madd_epi16(weights, inputs)));
-    return sums;
+    asm volatile("vpaddd %1, %0, %0" : "+x"(sums) : "x"(more));
 #else
-    return add32(sums, _mm256_madd_epi16(weights, inputs));
+    sums = add32(sums, more);
 #endif
 }
 // Neighbouring products, added in 16 bits.
@@ -37,12 +36,21 @@ SAMOVAR_INLINE Ints pair_products(Ints weights, Ints inputs) {
 SAMOVAR_INLINE Ints signed_pair_products(Ints weights, Ints inputs) {
     return pair_products(_mm256_abs_epi8(weights), _mm256_sign_epi8(inputs, weights));
 }
-SAMOVAR_INLINE Ints join_pairs(Ints pairs) { return _mm256_madd_epi16(pairs, splat32(0x10001)); }
+SAMOVAR_INLINE Ints word_products(Ints a, Ints b) { return _mm256_madd_epi16(a, b); }
+SAMOVAR_INLINE Ints join_pairs(Ints pairs) { return word_products(pairs, splat32(0x10001)); }
+// Of each word, with its sign.
+SAMOVAR_INLINE Ints high_bytes(Ints words) { return _mm256_srai_epi16(words, 8); }
+SAMOVAR_INLINE Floats neighbours_added(Floats v) { return v + _mm256_permute_ps(v, 0xB1); }
+SAMOVAR_INLINE Floats halves_added(Floats v) { return v + _mm256_permute2f128_ps(v, v, 1); }
 // Words with 15 bits of fraction, rounded.
 SAMOVAR_INLINE Ints multiply_fractions(Ints a, Ints b) { return _mm256_mulhrs_epi16(a, b); }
 #endif
 
 SAMOVAR_INLINE Floats from_bits(Ints bits) { return _mm256_castsi256_ps(bits); }
+// Given an integer, GCC 12 often loads it early, and then has to move and spread it.
+SAMOVAR_INLINE Ints splat_at(const void* from) {
+    return bits_of(_mm256_broadcast_ss(static_cast<const float*>(from)));
+}
 SAMOVAR_INLINE Ints splat128(const void* from) { return _mm256_broadcastsi128_si256(load16(from)); }
 SAMOVAR_INLINE Floats load_halves(const void* from) { return _mm256_cvtph_ps(load16(from)); }
 SAMOVAR_INLINE Ints widen_words(const void* from) { return _mm256_cvtepu16_epi32(load16(from)); }

@@ -33,6 +33,15 @@ struct Rows {
     SAMOVAR_INLINE Rows operator+(size_t bytes) const { return {first + bytes, stride}; }
 };
 
+// Hides where it came from. Or else GCC gives each address made from it a loop counter of its own.
+template <typename T>
+SAMOVAR_INLINE T afresh(T value) {
+#ifdef __GNUC__
+    asm volatile("" : "+r"(value));
+#endif
+    return value;
+}
+
 // The sums of the first two bytes of every four, and of the last two.
 struct PairSums {
     int first, second;

@@ -102,8 +102,10 @@ SAMOVAR_INLINE float half_at(const void* from) {
 
 SAMOVAR_INLINE PairSums pair_sums(const int8_t* values, int count) {
     __m128i sums = _mm_setzero_si128();
-    for (int i = 0; i < count; i += 16)
-        sums = _mm_add_epi16(sums, _mm_maddubs_epi16(_mm_set1_epi8(1), load16(values + i)));
+    for (int i = 0; i < count; i += 16) {
+        const __m128i some = count == 8 ? load8(values) : load16(values + i);
+        sums = _mm_add_epi16(sums, _mm_maddubs_epi16(_mm_set1_epi8(1), some));
+    }
     sums = _mm_add_epi16(sums, _mm_shuffle_epi32(sums, _MM_SHUFFLE(1, 0, 3, 2)));
     sums = _mm_add_epi16(sums, _mm_shuffle_epi32(sums, _MM_SHUFFLE(2, 3, 0, 1)));
     const int both = _mm_cvtsi128_si32(sums);
