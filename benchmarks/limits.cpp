@@ -10,6 +10,7 @@
 #include <cstring>
 #include <string>
 #include <thread>
+#include <utility>
 #include <vector>
 
 #if defined(__AVX512VNNI__)
@@ -58,6 +59,16 @@ void read_in_streams(const char* data, size_t bytes, size_t streams) {
     kept = sum[0] ^ sum[1];
 }
 
+[[gnu::always_inline]] inline void multiply_once(Vector& sum, Vector some) { MULTIPLY(sum, some); }
+
+// Each sum is a variable of its own. An array would be stored at every step, at half the speed.
+template <int... kSum>
+void multiply(int rounds, Vector some, std::integer_sequence<int, kSum...>) {
+    [&](auto... sums) {
+        for (int round = 0; round < rounds; ++round) (multiply_once(sums, some), ...);
+    }(some + kSum...);
+}
+
 }  // namespace
 
 int main(int, char** arguments) {
@@ -73,12 +84,9 @@ int main(int, char** arguments) {
     }
     constexpr int kRounds = 10'000'000, kSums = 12;
     const double multiplying = seconds(threads, [&](int) {
-        Vector sums[kSums] = {}, some;
+        Vector some;
         std::memcpy(&some, data + share / 2, sizeof some);
-        for (int round = 0; round < kRounds; ++round) {
-#pragma GCC unroll 12
-            for (Vector& sum : sums) MULTIPLY(sum, some);
-        }
+        multiply(kRounds, some, std::make_integer_sequence<int, kSums>());
     });
     std::printf("%g %g\n", share * threads / reading,
                 1.0 * threads * kRounds * kSums * BYTES / multiplying);
