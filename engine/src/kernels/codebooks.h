@@ -5,12 +5,23 @@
 
 namespace samovar::kernels {
 
-struct alignas(64) Codebooks {
-    // A grid's entry is a word with a nibble for each of four weights: its place among the levels.
-    // The nibbles are in the order 0, 2, 1, 3. Where an entry has eight weights, the upper two bits
-    // of the nibbles serve the last four.
-    uint16_t iq2_xxs[256], iq2_xs[512], iq2_s[1024], iq3_xxs[256], iq3_s[512];
-    int8_t iq2_levels[2][16], iq3_xxs_levels[16], iq3_s_levels[16];
+// An entry has a byte for the magnitude of each of four or eight weights.
+template <typename Entry, int kEntries>
+struct alignas(64) Grid {
+    Entry entries[kEntries];
+    // The same, small enough to look up by permuting. A word has a nibble for each of four weights:
+    // its place among the first levels. The nibbles are in the order 0, 2, 1, 3. Where an entry has
+    // eight weights, the upper two bits of the nibbles serve the last four, by the second levels.
+    uint16_t words[kEntries];
+    int8_t levels[2][16];
+};
+
+struct Codebooks {
+    Grid<uint64_t, 256> iq2_xxs;
+    Grid<uint64_t, 512> iq2_xs;
+    Grid<uint64_t, 1024> iq2_s;
+    Grid<uint32_t, 256> iq3_xxs;
+    Grid<uint32_t, 512> iq3_s;
     int8_t iq4[16], fp4[16];
 };
 

@@ -48,8 +48,10 @@ SAMOVAR_INLINE Steps signed_steps(Floats unit, Ints lanes, int at) {
 
 enum class Summing {
     kDot,
-    kPairs,   // in 16 bits: codes with a bias may overflow, but the sum without it is exact
-    kSigned,  // in pairs too, but widened at every step
+    kPairs,  // in 16 bits: codes with a bias may overflow, but the sum without it is exact
+    // Only one side of a pair may be signed. So inputs give their magnitudes, and the negative ones
+    // flip their weights' bits, which negates them but for a 1. Sums are widened at every step.
+    kSigned,
 };
 
 // All that multiplying needs to know of a coding, so that formats share their machine code.
@@ -77,7 +79,8 @@ constexpr Scheme scheme_of(Coding coding) {
     while (summing == Summing::kPairs && !coding.narrows_inputs() &&
            coding.peak() * 127 * run / 2 > INT16_MAX)
         run /= 2;
-    return {coding.group, coding.span, run, coding.bias != 0, coding.offset, summing};
+    const bool biased = coding.bias != 0 || summing == Summing::kSigned;
+    return {coding.group, coding.span, run, biased, coding.offset, summing};
 }
 
 // A chunk of one column.
@@ -87,25 +90,33 @@ struct alignas(16) Input {
     float scales[kChunk / kScheme.span];
     uint32_t unbias[kChunk / kScheme.run];  // what a run's sum starts from
     float sums[kScheme.offset ? kChunk / kScheme.group : 1];
+    int8_t flips[kScheme.summing == Summing::kSigned ? kChunk : 1];
 };
 
 template <Scheme kScheme>
-SAMOVAR_INLINE Ints start_sum(const Input<kScheme>& input, int run) {
+SAMOVAR_INLINE Ints start_sum(const Input<kScheme>& input, size_t run) {
     if (kScheme.biased) return splat_at(input.unbias + run);
     return splat32(kScheme.sums_as_floats() ? kFloatOriginBits : 0);
 }
 
-// Step `step` of a run's products, for each of some strips.
+// Step `step` of run `run`'s products, for each of some strips.
 template <Scheme kScheme, int kStrips = 1>
-SAMOVAR_INLINE void add_products(Ints* sums, [[maybe_unused]] int step, const Ints* codes,
-                                 Ints inputs) {
+SAMOVAR_INLINE void add_products(Ints* sums, const Ints* codes, const Input<kScheme>& input,
+                                 size_t run, int step) {
+    const size_t at = run * kScheme.run + 4 * step;
+    const Ints four = splat_at(input.values + at);
+    if (step == 0) {
+        SAMOVAR_UNROLL
+        for (int s = 0; s < kStrips; ++s) sums[s] = start_sum(input, run);
+    }
 #ifdef SAMOVAR_SUMS_IN_PAIRS
     constexpr bool kSigned = kScheme.summing == Summing::kSigned;
+    const Ints flips = kSigned ? splat_at(input.flips + at) : four;
     Ints products[kStrips];
     SAMOVAR_UNROLL
     for (int s = 0; s < kStrips; ++s) {
-        products[s] = in_order(kSigned ? join_pairs(signed_pair_products(codes[s], inputs))
-                                       : pair_products(codes[s], inputs));
+        products[s] = in_order(kSigned ? join_pairs(pair_products(four, codes[s] ^ flips))
+                                       : pair_products(codes[s], four));
     }
     SAMOVAR_UNROLL
     for (int s = 0; s < kStrips; ++s) {
@@ -115,7 +126,7 @@ SAMOVAR_INLINE void add_products(Ints* sums, [[maybe_unused]] int step, const In
     }
 #else
     SAMOVAR_UNROLL
-    for (int s = 0; s < kStrips; ++s) sums[s] = in_order(dot_bytes(sums[s], codes[s], inputs));
+    for (int s = 0; s < kStrips; ++s) sums[s] = in_order(dot_bytes(sums[s], codes[s], four));
 #endif
 }
 
@@ -189,11 +200,20 @@ void pack_bytes(const float* values, int count, void* packed) {
             [&](int i, const Ints* whole) { store_bytes(input.values + at + i, whole); });
     }
     for (int run = 0; kScheme.biased && run < count / kScheme.run; ++run) {
-        const auto [first, second] = pair_sums(input.values + run * kScheme.run, kScheme.run);
+        int8_t* const some = input.values + run * kScheme.run;
+        const auto [first, second] = pair_sums(some, kScheme.run);
         const uint32_t low = -kBias * first, high = -kBias * second;
         input.unbias[run] =
             kScheme.summing == Summing::kPairs ? (low & 0xFFFF) | high << 16 : low + high;
         if (kScheme.sums_as_floats()) input.unbias[run] += kFloatOriginBits;
+#ifdef SAMOVAR_SUMS_IN_PAIRS
+        if constexpr (kScheme.summing == Summing::kSigned) {
+            store_ints(input.flips + run * kScheme.run, negative_bytes(load_ints(some)));
+            store_ints(some, byte_magnitudes(load_ints(some)));
+            const PairSums magnitudes = pair_sums(some, kScheme.run);
+            input.unbias[run] = (magnitudes.first + magnitudes.second - first - second) / 2;
+        }
+#endif
     }
     for (int g = 0; kScheme.offset && g < count / kScheme.group; ++g) {
         const auto [first, second] = pair_sums(input.values + g * kScheme.group, kScheme.group);

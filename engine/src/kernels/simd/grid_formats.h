@@ -1,5 +1,8 @@
 // The formats that look up the magnitudes of four or eight weights in a grid, and keep their signs
 // apart. coding.h says what `decode` does, and codebooks.h how a grid is kept.
+//
+// A block's indices are all worked out first. A look-up that must wait for its own takes twice as
+// long.
 #pragma once
 
 #include "../codebooks.h"
@@ -8,10 +11,28 @@
 namespace samovar::kernels {
 namespace {
 
-// The four nibbles of each lane's lower or upper word, a byte for each.
-SAMOVAR_INLINE Ints spread_nibbles(Ints words, bool upper) {
-    const Ints word = upper ? shifted(words, -16) : words & splat32(0xFFFF);
-    return nibbles(word | shifted(word, 12), false);
+// The entries for each lane's two words: a vector for each four weights.
+template <typename Entry, int kEntries>
+SAMOVAR_INLINE void look_up(const Grid<Entry, kEntries>& grid, const Ints& indices,
+                            Ints* magnitudes) {
+    constexpr int kEach = sizeof(Entry) / 4;
+#ifdef SAMOVAR_HAS_WORD_LOOKUP
+    const Ints words = look_up_words<kEntries>(grid.words, indices);
+    SAMOVAR_UNROLL
+    for (int i = 0; i < 2 * kEach; ++i) {
+        const Ints word = i / kEach ? shifted(words, -16) : words & splat32(0xFFFF);
+        magnitudes[i] =
+            shuffled(splat128(grid.levels[i % kEach]), nibbles(word | shifted(word, 12), false));
+    }
+#else
+    SAMOVAR_UNROLL
+    for (int i = 0; i < 2; ++i) {
+        const auto entry = [&](int lane) SAMOVAR_INLINE_LAMBDA {
+            return grid.entries + read<uint16_t>(beyond(&indices, 4 * lane + 2 * i));
+        };
+        gather(entry, magnitudes + i * kEach);
+    }
+#endif
 }
 
 // Two of a lane's bytes as words, to index a grid.
@@ -42,23 +63,19 @@ SAMOVAR_INLINE Ints unpack_signs(Ints packed) {
 }
 
 // Four weights, whose signs are in nibble `at` of `signs`.
-SAMOVAR_INLINE Ints signed_codes(const int8_t* levels, Ints places, Ints signs, int at, int bias) {
-    const Ints values =
-        negate_where(shuffled(splat128(levels), places), repeated_byte(signs, at / 2),
-                     splat32(0x08040201u << at % 2 * 4));
-    return add8(values, splat8(bias));
+SAMOVAR_INLINE Ints signed_codes(Ints magnitudes, Ints signs, int at, int bias) {
+    const Ints bits = splat32(0x08040201u << at % 2 * 4);
+    return add8(negate_where(magnitudes, repeated_byte(signs, at / 2), bits), splat8(bias));
 }
 
 // 16 weights of a 2-bit grid, with their signs in two bytes of `signs`.
-template <int kEntries>
-SAMOVAR_INLINE void sixteen_of_iq2(const uint16_t* grid, Ints indices, Ints signs, int first_byte,
-                                   int second_byte, Ints* codes) {
-    const Ints words = look_up_words<kEntries>(grid, indices);
+SAMOVAR_INLINE void sixteen_of_iq2(const auto& grid, const Ints& indices, Ints signs,
+                                   int first_byte, int second_byte, Ints* codes) {
+    look_up(grid, indices, codes);
     SAMOVAR_UNROLL
-    for (int i = 0; i < 4; ++i) {
-        codes[i] = signed_codes(kCodebooks.iq2_levels[i % 2], spread_nibbles(words, i / 2), signs,
-                                2 * (i / 2 ? second_byte : first_byte) + i % 2, 43);
-    }
+    for (int i = 0; i < 4; ++i)
+        codes[i] =
+            signed_codes(codes[i], signs, 2 * (i / 2 ? second_byte : first_byte) + i % 2, 43);
 }
 
 // unit * (1 + 2 * nibble)
@@ -72,19 +89,21 @@ struct IQ2XXS {
     static constexpr size_t kBytes = 66;
 
     static SAMOVAR_INLINE void decode(Rows rows, auto& sink) {
+        Ints lanes[16], indices[16], codes[8];
+        transpose32(rows + 2, lanes);
+        transpose32(rows + 34, lanes + 8);
+        SAMOVAR_UNROLL
+        for (int i = 0; i < 16; ++i) indices[i] = byte_pair(lanes[i / 2 * 2], i % 2);
+        keep_in_memory(indices);
         const Floats unit = low_halves(first_lanes(rows)) * splat(0.125f);
-        for (int half = 0; half < 2; ++half) {
-            Ints lanes[8], codes[8];
-            transpose32(rows + (2 + 32 * half), lanes);
-            for (int i = 0; i < 4; ++i) {
-                const Ints signs = unpack_signs(lanes[2 * i + 1]);
-                SAMOVAR_UNROLL
-                for (int pair = 0; pair < 2; ++pair) {
-                    sixteen_of_iq2<256>(kCodebooks.iq2_xxs, byte_pair(lanes[2 * i], pair), signs,
-                                        2 * pair, 2 * pair + 1, codes + 4 * pair);
-                }
-                sink.take(4 * half + i, codes, odd_scale(unit, lanes[2 * i + 1], 7), zeros());
+        for (int group = 0; group < 8; ++group) {
+            const Ints extra = lanes[2 * group + 1], signs = unpack_signs(extra);
+            SAMOVAR_UNROLL
+            for (int pair = 0; pair < 2; ++pair) {
+                sixteen_of_iq2(kCodebooks.iq2_xxs, indices[2 * group + pair], signs, 2 * pair,
+                               2 * pair + 1, codes + 4 * pair);
             }
+            sink.take(group, codes, odd_scale(unit, extra, 7), zeros());
         }
     }
 };
@@ -95,18 +114,20 @@ struct IQ2XS {
     static constexpr size_t kBytes = 74;
 
     static SAMOVAR_INLINE void decode(Rows rows, auto& sink) {
-        const Floats unit = low_halves(first_lanes(rows)) * splat(0.125f);
-        Ints tail[4];
+        Ints lanes[16], indices[16], tail[4], codes[4];
+        transpose32(rows + 2, lanes);
+        transpose32(rows + 34, lanes + 8);
+        SAMOVAR_UNROLL
+        for (int i = 0; i < 16; ++i) indices[i] = lanes[i] & splat32(0x01FF01FF);
+        keep_in_memory(indices);
         transpose16(rows + (kBytes - 16), tail);
-        for (int half = 0; half < 2; ++half) {
-            Ints lanes[8], codes[4], scales = tail[2 + half];
-            transpose32(rows + (2 + 32 * half), lanes);
-            for (int i = 0; i < 8; ++i, scales = shifted(scales, -4)) {
-                const Ints signs = with_eighth_sign(shifted(lanes[i], -9) & splat32(0x007F007F));
-                sixteen_of_iq2<512>(kCodebooks.iq2_xs, lanes[i] & splat32(0x01FF01FF), signs, 0, 2,
-                                    codes);
-                sink.take(8 * half + i, codes, odd_scale(unit, scales, 0), zeros());
-            }
+        const Floats unit = low_halves(first_lanes(rows)) * splat(0.125f);
+        Ints scales = tail[2];
+        for (int group = 0; group < 16; ++group) {
+            const Ints signs = with_eighth_sign(shifted(lanes[group], -9) & splat32(0x007F007F));
+            sixteen_of_iq2(kCodebooks.iq2_xs, indices[group], signs, 0, 2, codes);
+            sink.take(group, codes, odd_scale(unit, scales, 0), zeros());
+            scales = group == 7 ? tail[3] : shifted(scales, -4);
         }
     }
 };
@@ -117,28 +138,38 @@ struct IQ2S {
     static constexpr size_t kBytes = 82;
 
     static SAMOVAR_INLINE void decode(Rows rows, auto& sink) {
-        const Floats unit = low_halves(first_lanes(rows)) * splat(0.125f);
-        Ints indices[8], signs[8], tail[4], codes[4];
-        transpose32(rows + 2, indices);
-        transpose32(rows + 34, signs);
+        Ints lower[8], indices[16], signs[8], tail[4], codes[4];
+        transpose32(rows + 2, lower);
         transpose16(rows + 66, tail);
-        for (int half = 0; half < 2; ++half) {
-            Ints upper = tail[half], scales = tail[2 + half];
-            for (int i = 4 * half; i < 4 * half + 4; ++i) {
-                SAMOVAR_UNROLL
-                for (int pair = 0; pair < 2; ++pair) {
-                    const Ints at =
-                        byte_pair(indices[i], pair) | upper_index_bits(upper, 4 * pair, 2);
-                    sixteen_of_iq2<1024>(kCodebooks.iq2_s, at, signs[i], 2 * pair, 2 * pair + 1,
-                                         codes);
-                    sink.take(2 * i + pair, codes, odd_scale(unit, scales, pair), zeros());
-                }
-                upper = shifted(upper, -8);
-                scales = shifted(scales, -8);
+        SAMOVAR_UNROLL
+        for (int i = 0; i < 16; ++i)
+            indices[i] =
+                byte_pair(lower[i / 2], i % 2) | upper_index_bits(tail[i / 8], i % 8 * 4, 2);
+        keep_in_memory(indices);
+        transpose32(rows + 34, signs);
+        const Floats unit = low_halves(first_lanes(rows)) * splat(0.125f);
+        Ints scales = tail[2];
+        for (int i = 0; i < 8; ++i) {
+            SAMOVAR_UNROLL
+            for (int pair = 0; pair < 2; ++pair) {
+                sixteen_of_iq2(kCodebooks.iq2_s, indices[2 * i + pair], signs[i], 2 * pair,
+                               2 * pair + 1, codes);
+                sink.take(2 * i + pair, codes, odd_scale(unit, scales, pair), zeros());
             }
+            scales = i == 3 ? tail[3] : shifted(scales, -8);
         }
     }
 };
+
+// 32 weights of a 3-bit grid.
+SAMOVAR_INLINE void group_of_iq3(const auto& grid, const Ints* indices, Ints signs, int bias,
+                                 Ints* codes) {
+    SAMOVAR_UNROLL
+    for (int i = 0; i < 8; ++i) {
+        if (i % 2 == 0) look_up(grid, indices[i / 2], codes + i);
+        codes[i] = signed_codes(codes[i], signs, i, bias);
+    }
+}
 
 // The scale, 64 indices, and for each 32 weights, 28 signs and a 4-bit scale.
 struct IQ3XXS {
@@ -146,23 +177,18 @@ struct IQ3XXS {
     static constexpr size_t kBytes = 98;
 
     static SAMOVAR_INLINE void decode(Rows rows, auto& sink) {
-        const Floats unit = low_halves(first_lanes(rows)) * splat(0.25f);
-        Ints indices[16], extras[8], codes[8];
-        transpose32(rows + 2, indices);
-        transpose32(rows + 34, indices + 8);
+        Ints lanes[8], indices[32], extras[8], codes[8];
+        SAMOVAR_UNROLL
+        for (int i = 0; i < 32; ++i) {
+            if (i % 16 == 0) transpose32(rows + (2 + 2 * i), lanes);
+            indices[i] = byte_pair(lanes[i / 2 % 8], i % 2);
+        }
+        keep_in_memory(indices);
         transpose32(rows + 66, extras);
+        const Floats unit = low_halves(first_lanes(rows)) * splat(0.25f);
         for (int group = 0; group < 8; ++group) {
-            const Ints signs = unpack_signs(extras[group]);
-            SAMOVAR_UNROLL
-            for (int pair = 0; pair < 4; ++pair) {
-                const Ints words = look_up_words<256>(
-                    kCodebooks.iq3_xxs, byte_pair(indices[2 * group + pair / 2], pair % 2));
-                SAMOVAR_UNROLL
-                for (int i = 2 * pair; i < 2 * pair + 2; ++i) {
-                    codes[i] = signed_codes(kCodebooks.iq3_xxs_levels, spread_nibbles(words, i % 2),
-                                            signs, i, kCoding.bias);
-                }
-            }
+            group_of_iq3(kCodebooks.iq3_xxs, indices + 4 * group, unpack_signs(extras[group]),
+                         kCoding.bias, codes);
             sink.take(group, codes, odd_scale(unit, extras[group], 7), zeros());
         }
     }
@@ -174,28 +200,23 @@ struct IQ3S {
     static constexpr size_t kBytes = 110;
 
     static SAMOVAR_INLINE void decode(Rows rows, auto& sink) {
-        const Floats unit = low_halves(first_lanes(rows));
-        Ints indices[16], rest[12], codes[8];  // two of ninth bits, and then the signs
-        transpose32(rows + 2, indices);
-        transpose32(rows + 34, indices + 8);
+        Ints lanes[8], indices[32], codes[8];
+        Ints rest[12];  // two of ninth bits, and then the signs
         transpose16(rows + 66, rest);
+        SAMOVAR_UNROLL
+        for (int i = 0; i < 32; ++i) {
+            if (i % 16 == 0) transpose32(rows + (2 + 2 * i), lanes);
+            indices[i] =
+                byte_pair(lanes[i / 2 % 8], i % 2) | upper_index_bits(rest[i / 16], i % 16 * 2, 1);
+        }
+        keep_in_memory(indices);
         transpose32(rows + 78, rest + 3);
-        Ints scales = rest[10], ninth = rest[0];
-        for (int group = 0; group < 8; ++group) {
-            SAMOVAR_UNROLL
-            for (int pair = 0; pair < 4; ++pair) {
-                const Ints words = look_up_words<512>(
-                    kCodebooks.iq3_s, byte_pair(indices[2 * group + pair / 2], pair % 2) |
-                                          upper_index_bits(ninth, 2 * pair, 1));
-                SAMOVAR_UNROLL
-                for (int i = 2 * pair; i < 2 * pair + 2; ++i) {
-                    codes[i] = signed_codes(kCodebooks.iq3_s_levels, spread_nibbles(words, i % 2),
-                                            rest[2 + group], i, kCoding.bias);
-                }
-            }
+        const Floats unit = low_halves(first_lanes(rows));
+        Ints scales = rest[10];
+        for (int group = 0; group < 8; ++group, scales = shifted(scales, -4)) {
+            group_of_iq3(kCodebooks.iq3_s, indices + 4 * group, rest[2 + group], kCoding.bias,
+                         codes);
             sink.take(group, codes, odd_scale(unit, scales, 0), zeros());
-            scales = shifted(scales, -4);
-            ninth = group == 3 ? rest[1] : shifted(ninth, -8);
         }
     }
 };

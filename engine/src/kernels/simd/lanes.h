@@ -52,17 +52,6 @@ SAMOVAR_INLINE Ints first_lanes(Rows rows) {
     return all[0];
 }
 
-#ifndef SAMOVAR_HAS_WORD_LOOKUP
-template <int kEntries>
-SAMOVAR_INLINE Ints look_up_words(const uint16_t* table, Ints indices) {
-    uint16_t words[2 * kLanes];
-    store_ints(words, indices);
-    SAMOVAR_UNROLL
-    for (uint16_t& word : words) word = table[word];
-    return load_ints(words);
-}
-#endif
-
 // e to the x, for x <= 0, to 2e-7 of the result. Below -60 it gives 0, which avoids denormals.
 SAMOVAR_INLINE Floats exponential(Floats x) {
     const Floats power = x * splat(1.44269504f);

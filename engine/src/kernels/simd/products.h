@@ -3,23 +3,20 @@
 
 #include "grid_formats.h"
 #include "k_formats.h"
-#include "quantized_products.h"
 #ifdef SAMOVAR_HAS_WORD_DOT
 #include "half_products.h"
 #endif
 #ifdef SAMOVAR_SUMS_IN_PAIRS
 #include "widened_products.h"
+#else
+#include "rounded_products.h"
 #endif
 
 namespace samovar::kernels {
 namespace {
 
 template <typename Format>
-#ifdef SAMOVAR_SUMS_IN_PAIRS
-constexpr ProductKernels kQuantized = widened<Format>(quantized_kernels<Format>());
-#else
-constexpr ProductKernels kQuantized = quantized_kernels<Format>();
-#endif
+constexpr ProductKernels kQuantized = with_many<Format>(quantized_kernels<Format>());
 
 const ProductKernels* products(ggml_type weights) {
     // clang-format off

@@ -1,4 +1,4 @@
-// The three ways to multiply quantized weights: by a few columns, by some, and by many.
+// The two ways to multiply quantized weights as they are: by a few columns, and by tiles of them.
 #pragma once
 
 #include "tiles.h"
@@ -56,13 +56,10 @@ struct ColumnSink {
             SAMOVAR_UNROLL
             for (int part = 0; part < kRuns; ++part) {
                 const int run = group * kRuns + part;
-                Ints sum = start_sum(inputs[c], run);
+                Ints sum;
                 SAMOVAR_UNROLL
-                for (int step = 0; step < kScheme.run / 4; ++step) {
-                    add_products<kScheme>(
-                        &sum, step, codes + part * kScheme.run / 4 + step,
-                        splat_at(inputs[c].values + run * kScheme.run + 4 * step));
-                }
+                for (int step = 0; step < kScheme.run / 4; ++step)
+                    add_products(&sum, codes + part * kScheme.run / 4 + step, inputs[c], run, step);
                 totals[c] = in_order(add_run(totals[c], sum, factor_of(scale), inputs[c], run));
             }
             if (kScheme.offset)
@@ -136,59 +133,6 @@ void decode_strip(Rows rows, int64_t first, int count, Pace pace, Strip& strip) 
     pace.ahead = ahead;
 }
 
-// Weights that are rounded to 8 bits with one scale for a chunk, as ggml's inputs are for them.
-struct Bytes {
-    static constexpr Scheme kScheme{kChunk, kChunk, kChunk, kWideBias != 0, false, Summing::kDot};
-    using Column = Input<kScheme>;
-
-    static SAMOVAR_INLINE Ints start(const Column& input) { return start_sum(input, 0); }
-    template <int kStrips>
-    static SAMOVAR_INLINE void dot(Ints* sums, const Ints* codes, Ints inputs) {
-        add_products<kScheme, kStrips>(sums, 0, codes, inputs);
-    }
-};
-
-template <Coding kCoding>
-void round_to_bytes(Strip& strip) {
-    constexpr int kGroups = kChunk / kCoding.group, kSteps = kCoding.group / 4;
-    constexpr int kFlip = kCoding.is_signed() ? 128 : 0;
-    // Around the middle code, the error of a rounded factor is least.
-    constexpr int kMiddle = (kCoding.low + kCoding.high + 1) / 2;
-    const auto weight = [&](int group, float level) {
-        return multiply_add(strip.scales[group], splat(level),
-                            kCoding.offset ? strip.offsets[group] : zeros());
-    };
-    Floats peak = splat(1e-30f);
-    for (int g = 0; g < kGroups; ++g) {
-        peak = larger(
-            peak, larger(magnitude(weight(g, kCoding.low)), magnitude(weight(g, kCoding.high))));
-    }
-    // Each byte is worked out in a word of its own, with 8 bits of fraction.
-    const Floats factor = splat(127 * 256) / peak;
-    for (int g = 0; g < kGroups; ++g) {
-        const Ints slope = rounded(strip.scales[g] * factor);
-        const Floats rest = to_floats(slope) * splat(-(kMiddle + kCoding.bias + kFlip));
-        const Ints start =
-            rounded(multiply_add(weight(g, kMiddle), factor, rest) + splat(256 * kWideBias + 128));
-        const Ints slopes = pick(slope, 0, 1, 0, 1), starts = pick(start, 0, 1, 0, 1);
-        SAMOVAR_UNROLL
-        for (int i = 0; i < kSteps; ++i) {
-            Ints& codes = strip.codes[g * kSteps + i];
-            const Ints plain = codes ^ splat8(kFlip), high = splat32(0xFF00FF00);
-            const Ints even = add16(multiply16(plain & splat32(0x00FF00FF), slopes), starts);
-            const Ints odd = add16(multiply16(pick(plain, 1, kNone, 3, kNone), slopes), starts);
-            codes = pick(even, 1, kNone, 3, kNone) | (odd & high);
-        }
-    }
-    strip.scales[0] = peak * splat(1.0f / 127);
-}
-
-template <typename Format>
-void decode_to_bytes(Rows rows, int64_t first, int count, Pace pace, Strip& strip) {
-    decode_strip<Format>(rows, first, count, pace, strip);
-    round_to_bytes<Format::kCoding>(strip);
-}
-
 template <typename Format>
 constexpr ProductKernels quantized_kernels() {
     constexpr Scheme kScheme = kSchemeOf<Format>;
@@ -200,14 +144,7 @@ constexpr ProductKernels quantized_kernels() {
                                                           : multiply_directly<Format, false>(task);
                                     }};
     constexpr ProductKernel kExact = tiled_kernel<ExactTiles<kScheme>, decode_strip<Format>>(kPack);
-    if constexpr (kHasByteDot && kScheme.span == kChunk) {
-        return {kDirect, kExact,
-                tiled_kernel<LongTiles<Bytes>, decode_to_bytes<Format>>(
-                    pack_bytes<Bytes::kScheme, kWideBias>),
-                kMostDirectColumns, 17};
-    } else {
-        return {kDirect, kExact, kExact, kMostDirectColumns, 17};
-    }
+    return {kDirect, kExact, kExact, kMostDirectColumns, 17};
 }
 
 }  // namespace

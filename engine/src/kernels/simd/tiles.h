@@ -59,12 +59,8 @@ struct ExactTiles {
                 SAMOVAR_UNROLL
                 for (int s = 0; s < kStrips; ++s) codes[s] = in_order(strips[s].codes[at]);
                 SAMOVAR_UNROLL
-                for (int c = 0; c < kCount; ++c) {
-                    if (step == 0)
-                        sums[c * kStrips] = sums[c * kStrips + 1] = start_sum(inputs[c], run);
-                    add_products<kScheme, kStrips>(sums + c * kStrips, step, codes,
-                                                   splat_at(inputs[c].values + 4 * at));
-                }
+                for (int c = 0; c < kCount; ++c)
+                    add_products<kScheme, kStrips>(sums + c * kStrips, codes, inputs[c], run, step);
             }
             const unsigned group = run / (kScheme.group / kScheme.run);
             SAMOVAR_UNROLL

@@ -33,7 +33,7 @@ void decode_and_widen(Rows rows, int64_t first, int count, Pace pace, Strip& str
 }
 
 template <typename Format>
-constexpr ProductKernels widened(ProductKernels kernels) {
+constexpr ProductKernels with_many(ProductKernels kernels) {
     if constexpr (Format::kCoding.is_signed()) {
         kernels.many = tiled_kernel<LongTiles<Words>, decode_and_widen<Format>>(pack_words);
         kernels.fewest_of_many = 28;

@@ -30,12 +30,11 @@ SAMOVAR_INLINE void add_in_place(Ints& sums, Ints more) {
 #endif
 }
 // Neighbouring products, added in 16 bits.
-SAMOVAR_INLINE Ints pair_products(Ints weights, Ints inputs) {
-    return _mm256_maddubs_epi16(weights, inputs);
+SAMOVAR_INLINE Ints pair_products(Ints unsigned_bytes, Ints signed_bytes) {
+    return _mm256_maddubs_epi16(unsigned_bytes, signed_bytes);
 }
-SAMOVAR_INLINE Ints signed_pair_products(Ints weights, Ints inputs) {
-    return pair_products(_mm256_abs_epi8(weights), _mm256_sign_epi8(inputs, weights));
-}
+SAMOVAR_INLINE Ints byte_magnitudes(Ints bytes) { return _mm256_abs_epi8(bytes); }
+SAMOVAR_INLINE Ints negative_bytes(Ints bytes) { return _mm256_cmpgt_epi8(splat32(0), bytes); }
 SAMOVAR_INLINE Ints word_products(Ints a, Ints b) { return _mm256_madd_epi16(a, b); }
 SAMOVAR_INLINE Ints join_pairs(Ints pairs) { return word_products(pairs, splat32(0x10001)); }
 // Of each word, with its sign.
@@ -84,6 +83,32 @@ SAMOVAR_INLINE Ints add_where(Ints bytes, Ints flags, Ints bits, Ints more) {
 }
 SAMOVAR_INLINE Ints negate_where(Ints bytes, Ints flags, Ints bits) {
     return _mm256_sign_epi8(bytes, _mm256_cmpeq_epi8(flags & bits, bits) | splat32(0x01010101));
+}
+
+// A lane gets the entry that `at(lane)` points to; of eight bytes, each half goes to one vector.
+// Loads and blends are quick on every CPU, which the instruction for this is not.
+template <typename At>
+SAMOVAR_INLINE void gather(At at, Ints* out) {
+    if constexpr (sizeof *at(0) == 4) {
+        const auto two = [&](int lane) SAMOVAR_INLINE_LAMBDA {
+            return _mm256_blend_epi32(splat_at(at(lane)), splat_at(at(lane + 1)), 0xAA);
+        };
+        const auto four = [&](int lane) SAMOVAR_INLINE_LAMBDA {
+            return _mm256_blend_epi32(two(lane), two(lane + 2), 0xCC);
+        };
+        out[0] = _mm256_blend_epi32(four(0), four(4), 0xF0);
+    } else {
+        const auto one = [&](int lane) SAMOVAR_INLINE_LAMBDA {
+            return _mm256_castpd_ps(_mm256_broadcast_sd(reinterpret_cast<const double*>(at(lane))));
+        };
+        const auto four = [&](int lane) SAMOVAR_INLINE_LAMBDA {
+            return _mm256_blend_ps(_mm256_blend_ps(one(lane), one(lane + 1), 0xCC),
+                                   _mm256_blend_ps(one(lane + 4), one(lane + 5), 0xCC), 0xF0);
+        };
+        const Floats a = four(0), b = four(2);
+        out[0] = bits_of(_mm256_shuffle_ps(a, b, _MM_SHUFFLE(2, 0, 2, 0)));
+        out[1] = bits_of(_mm256_shuffle_ps(a, b, _MM_SHUFFLE(3, 1, 3, 1)));
+    }
 }
 
 SAMOVAR_INLINE void transpose16(Rows rows, Ints* out) {

@@ -42,6 +42,14 @@ SAMOVAR_INLINE T afresh(T value) {
     return value;
 }
 
+// Loading the parts of a vector is quicker than extracting them, which a compiler would do.
+template <typename T>
+SAMOVAR_INLINE void keep_in_memory([[maybe_unused]] T& value) {
+#ifdef __GNUC__
+    asm("" : "+m"(value));
+#endif
+}
+
 // The sums of the first two bytes of every four, and of the last two.
 struct PairSums {
     int first, second;

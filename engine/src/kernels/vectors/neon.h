@@ -113,6 +113,18 @@ SAMOVAR_INLINE Ints negate_where(Ints bytes, Ints flags, Ints bits) {
     return as32(vbslq_s8(vtstq_s8(as8(flags), as8(bits)), vnegq_s8(as8(bytes)), as8(bytes)));
 }
 
+template <typename At>
+SAMOVAR_INLINE void gather(At at, Ints* out) {
+    if constexpr (sizeof *at(0) == 4) {
+        out[0] = vreinterpretq_s32_u32(uint32x4_t{*at(0), *at(1), *at(2), *at(3)});
+    } else {
+        const Ints a = vreinterpretq_s32_u64(uint64x2_t{*at(0), *at(1)});
+        const Ints b = vreinterpretq_s32_u64(uint64x2_t{*at(2), *at(3)});
+        out[0] = vuzp1q_s32(a, b);
+        out[1] = vuzp2q_s32(a, b);
+    }
+}
+
 SAMOVAR_INLINE void transpose16(Rows rows, Ints* out) {
     const Ints a = load_ints(rows[0]), b = load_ints(rows[1]);
     const Ints c = load_ints(rows[2]), d = load_ints(rows[3]);
