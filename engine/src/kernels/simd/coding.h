@@ -5,7 +5,8 @@
 //
 //     sink.take(group, codes, scale, offset)     weight = scale * (code - bias) + offset
 //
-// `codes` has a vector for each four weights. `scale` is Floats, or in a block of 256 it is Steps.
+// `codes` has a vector for each four weights. `scale` and `offset` are Floats, or in a block of
+// 256 they are Steps and FourOffsets.
 #pragma once
 
 #include "lanes.h"
@@ -44,6 +45,17 @@ SAMOVAR_INLINE Steps signed_steps(Floats unit, Ints lanes, int at) {
 #else  // at the top of its lane, the byte keeps its sign
     return {unit * splat(1.0f / (1 << 24)), pick(lanes, kNone, kNone, kNone, at)};
 #endif
+}
+
+// There, an offset is a whole number of another unit. A lane has those of four groups, as bytes.
+struct FourOffsets {
+    Floats unit;
+    Ints counts;
+};
+
+SAMOVAR_INLINE Floats offset_of(Floats offset, int) { return offset; }
+SAMOVAR_INLINE Floats offset_of(FourOffsets four, int group) {
+    return four.unit * byte_value(four.counts, group % 4);
 }
 
 enum class Summing {
@@ -90,6 +102,7 @@ struct alignas(16) Input {
     float scales[kChunk / kScheme.span];
     uint32_t unbias[kChunk / kScheme.run];  // what a run's sum starts from
     float sums[kScheme.offset ? kChunk / kScheme.group : 1];
+    int16_t whole_sums[kScheme.offset && kScheme.sums_in_steps() ? kChunk / kScheme.group : 1];
     int8_t flips[kScheme.summing == Summing::kSigned ? kChunk : 1];
 };
 
@@ -137,6 +150,7 @@ SAMOVAR_INLINE Floats factor_of(Steps scale) {
 }
 SAMOVAR_INLINE Floats unit_of(Floats) { return splat(1); }
 SAMOVAR_INLINE Floats unit_of(Steps scale) { return scale.unit; }
+SAMOVAR_INLINE Floats unit_of(FourOffsets four) { return four.unit; }
 
 // Where one scale serves the whole chunk of inputs, it is left for the end.
 template <Scheme kScheme>
@@ -154,6 +168,21 @@ SAMOVAR_INLINE Floats add_run(Floats total, Ints sum, Floats factor, const Input
         return multiply_add(scaled, scale, total);
     }
     return multiply_add(to_floats(sum), kScheme.span < kChunk ? factor * scale : factor, total);
+}
+
+// For sums in steps, two groups go at once, and the total holds the bits of Ints.
+template <Scheme kScheme>
+SAMOVAR_INLINE Floats add_offset(Floats total, auto offset, const Input<kScheme>& input,
+                                 int group) {
+#ifdef SAMOVAR_SUMS_IN_PAIRS
+    if constexpr (kScheme.sums_in_steps()) {
+        if (group % 2) return total;
+        const Ints two = byte_pair(offset.counts, group % 4 / 2);
+        return from_bits(
+            add32(bits_of(total), word_products(two, splat_at(input.whole_sums + group))));
+    }
+#endif
+    return multiply_add(offset_of(offset, group), splat(input.sums[group]), total);
 }
 
 // Calls store(i, vectors) with each 32 values, multiplied and rounded.
@@ -218,6 +247,7 @@ void pack_bytes(const float* values, int count, void* packed) {
     for (int g = 0; kScheme.offset && g < count / kScheme.group; ++g) {
         const auto [first, second] = pair_sums(input.values + g * kScheme.group, kScheme.group);
         input.sums[g] = (first + second) * (kScheme.span < kChunk ? input.scales[g] : 1);
+        if (kScheme.sums_in_steps()) input.whole_sums[g] = static_cast<int16_t>(first + second);
     }
 }
 

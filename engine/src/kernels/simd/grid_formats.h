@@ -35,11 +35,6 @@ SAMOVAR_INLINE void look_up(const Grid<Entry, kEntries>& grid, const Ints& indic
 #endif
 }
 
-// Two of a lane's bytes as words, to index a grid.
-SAMOVAR_INLINE Ints byte_pair(Ints lanes, int pair) {
-    return pick(lanes, 2 * pair, kNone, 2 * pair + 1, kNone);
-}
-
 // Two neighbouring fields of a lane, each moved to bit 8 of its word.
 SAMOVAR_INLINE Ints upper_index_bits(Ints lanes, int from, int count) {
     const uint32_t mask = (1 << count) - 1;
@@ -95,7 +90,7 @@ struct IQ2XXS {
         SAMOVAR_UNROLL
         for (int i = 0; i < 16; ++i) indices[i] = byte_pair(lanes[i / 2 * 2], i % 2);
         keep_in_memory(indices);
-        const Floats unit = low_halves(first_lanes(rows)) * splat(0.125f);
+        const Floats unit = first_halves(rows) * splat(0.125f);
         for (int group = 0; group < 8; ++group) {
             const Ints extra = lanes[2 * group + 1], signs = unpack_signs(extra);
             SAMOVAR_UNROLL
@@ -121,7 +116,7 @@ struct IQ2XS {
         for (int i = 0; i < 16; ++i) indices[i] = lanes[i] & splat32(0x01FF01FF);
         keep_in_memory(indices);
         transpose16(rows + (kBytes - 16), tail);
-        const Floats unit = low_halves(first_lanes(rows)) * splat(0.125f);
+        const Floats unit = first_halves(rows) * splat(0.125f);
         Ints scales = tail[2];
         for (int group = 0; group < 16; ++group) {
             const Ints signs = with_eighth_sign(shifted(lanes[group], -9) & splat32(0x007F007F));
@@ -147,7 +142,7 @@ struct IQ2S {
                 byte_pair(lower[i / 2], i % 2) | upper_index_bits(tail[i / 8], i % 8 * 4, 2);
         keep_in_memory(indices);
         transpose32(rows + 34, signs);
-        const Floats unit = low_halves(first_lanes(rows)) * splat(0.125f);
+        const Floats unit = first_halves(rows) * splat(0.125f);
         Ints scales = tail[2];
         for (int i = 0; i < 8; ++i) {
             SAMOVAR_UNROLL
@@ -185,7 +180,7 @@ struct IQ3XXS {
         }
         keep_in_memory(indices);
         transpose32(rows + 66, extras);
-        const Floats unit = low_halves(first_lanes(rows)) * splat(0.25f);
+        const Floats unit = first_halves(rows) * splat(0.25f);
         for (int group = 0; group < 8; ++group) {
             group_of_iq3(kCodebooks.iq3_xxs, indices + 4 * group, unpack_signs(extras[group]),
                          kCoding.bias, codes);
@@ -211,7 +206,7 @@ struct IQ3S {
         }
         keep_in_memory(indices);
         transpose32(rows + 78, rest + 3);
-        const Floats unit = low_halves(first_lanes(rows));
+        const Floats unit = first_halves(rows);
         Ints scales = rest[10];
         for (int group = 0; group < 8; ++group, scales = shifted(scales, -4)) {
             group_of_iq3(kCodebooks.iq3_s, indices + 4 * group, rest[2 + group], kCoding.bias,

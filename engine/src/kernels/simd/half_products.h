@@ -96,55 +96,56 @@ struct Words {
     }
 };
 
-// Rounding takes 32 values at a time, and a row may end after 16 of them.
-template <typename Load>
-SAMOVAR_INLINE auto zeros_after(int count, Load load_at) {
-    return [=](int i) SAMOVAR_INLINE_LAMBDA { return i < count ? load_at(i) : zeros(); };
-}
-
-template <typename Load>
-SAMOVAR_INLINE Floats squares(int count, Load load_at) {
-    Floats sums[2] = {zeros(), zeros()};
-    for (int i = 0; i < count; i += 2 * kLanes) {
-        const Floats first = load_at(i), second = load_at(i + kLanes);
-        sums[0] = multiply_add(first, first, sums[0]);
-        sums[1] = multiply_add(second, second, sums[1]);
-    }
-    return sums[0] + sums[1];
-}
-
 SAMOVAR_INLINE Floats word_scale(Floats sum_of_squares) {
     return square_root(sum_of_squares + splat(1e-34f)) * splat(1.0f / 32700);
 }
 
+// Rounding takes 32 values at a time, and a row may end after 16 of them.
 template <typename Load>
 SAMOVAR_INLINE void round_to_words(int count, float factor, Load load_at, int16_t* words) {
-    round_all(count, factor, load_at,
-              [&](int i, const Ints* whole) { store_words(words + i, whole); });
+    const int whole = count / 32 * 32;
+    round_all(whole, factor, load_at,
+              [&](int i, const Ints* some) { store_words(words + i, some); });
+    round_all(
+        count - whole, factor, [&](int i) { return i < 16 ? load_at(whole + i) : zeros(); },
+        [&](int, const Ints* some) { store_words(words + whole, some); });
 }
 
 void pack_words(const float* values, int count, void* packed) {
     auto& column = *static_cast<Words::Column*>(packed);
-    const auto load_at = zeros_after(count, [&](int i) { return load(values + i); });
-    column.scales[0] = largest(word_scale(splat(total(squares(count, load_at)))));
-    round_to_words(count, 1 / column.scales[0], load_at, column.values);
+    Floats squares[16 / kLanes] = {};
+    for (int i = 0; i < count; i += 16) {
+        SAMOVAR_UNROLL
+        for (int v = 0; v < 16 / kLanes; ++v) {
+            const Floats some = load(values + i + v * kLanes);
+            squares[v] = multiply_add(some, some, squares[v]);
+        }
+    }
+    const Floats all = kLanes < 16 ? squares[0] + squares[16 / kLanes - 1] : squares[0];
+    column.scales[0] = largest(word_scale(splat(total(all))));
+    round_to_words(
+        count, 1 / column.scales[0], [&](int i) { return load(values + i); }, column.values);
 }
 
 template <typename Format>
 void decode_to_words(Rows rows, int64_t first, int count, Pace pace, Strip& strip) {
     rows = rows + 2 * first;
-    const auto row_loader = [&](int r) {
-        return zeros_after(count, [row = rows[r]](int i) { return Format::load(row + 2 * i); });
-    };
-    Floats sums[kLanes];
-    for (int r = 0; r < kLanes; ++r) sums[r] = squares(count, row_loader(r));
-    strip.scales[0] = word_scale(totals(sums));
+    Floats squares[kLanes] = {};
+    for (ptrdiff_t i = 0; i < count; i += kLanes) {
+        SAMOVAR_UNROLL
+        for (int r = 0; r < kLanes; ++r) {
+            const Floats some = Format::load(rows[r] + 2 * i);
+            squares[r] = multiply_add(some, some, squares[r]);
+        }
+    }
+    strip.scales[0] = word_scale(totals(squares));
     float factors[kLanes];
     store(factors, splat(1) / strip.scales[0]);
     alignas(64) int16_t words[kLanes][kChunk];
     for (int r = 0; r < kLanes; ++r) {
         pace.ahead.ask_for(pace.bytes * count / (16 * kLanes) + 1);
-        round_to_words(count, factors[r], row_loader(r), words[r]);
+        const auto load_at = [row = rows[r]](ptrdiff_t i) { return Format::load(row + 2 * i); };
+        round_to_words(count, factors[r], load_at, words[r]);
     }
     for (int i = 0; i < count; i += 16)
         transpose32({reinterpret_cast<const char*>(words[0] + i), sizeof words[0]},

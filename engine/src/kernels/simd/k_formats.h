@@ -32,7 +32,7 @@ struct ScaleAndMin {
                 if (kFifthBit) codes[i] = codes[i] | bit_field(fifth[i], group, 1, 4);
             }
             sink.take(group, codes, byte_steps(unit, six_bits(head, false, group), group % 4),
-                      min_unit * byte_value(six_bits(head, true, group), group % 4));
+                      FourOffsets{min_unit, six_bits(head, true, group)});
         }
     }
 };
@@ -130,7 +130,7 @@ struct Q2K {
             for (int i = 0; i < 4; ++i)
                 codes[i] = bit_field(bytes[group % 2 * 4 + i], group / 2 % 4 * 2, 2);
             sink.take(group, codes, byte_steps(unit, nibbles(head[group / 4], false), group % 4),
-                      min_unit * byte_value(nibbles(head[group / 4], true), group % 4));
+                      FourOffsets{min_unit, nibbles(head[group / 4], true)});
         }
     }
 };

@@ -23,34 +23,43 @@ SAMOVAR_INLINE Ints pick(Ints lanes, uint32_t b0, uint32_t b1, uint32_t b2, uint
     return shuffled(lanes, splat128(kLaneStarts) | splat32(b0 | b1 << 8 | b2 << 16 | b3 << 24));
 }
 SAMOVAR_INLINE Ints repeated_byte(Ints lanes, int at) { return pick(lanes, at, at, at, at); }
+// Two of a lane's bytes as words.
+SAMOVAR_INLINE Ints byte_pair(Ints lanes, int pair) {
+    return pick(lanes, 2 * pair, kNone, 2 * pair + 1, kNone);
+}
 SAMOVAR_INLINE Floats byte_value(Ints lanes, int at) {
     return to_floats(pick(lanes, at, kNone, kNone, kNone));
 }
 
-// 32 bytes of each row, transposed. Where two narrow transposes cost no more than a wide one, each
-// waits until it is needed, which spares registers.
+// Whether one load of 32 bytes from each row is quicker than two of 16.
+constexpr bool kLoadsWide = kLanes == 16;
+
+// 32 bytes of each row, transposed. If it can, each half waits until it is needed, which spares
+// registers.
 class Sides {
   public:
     explicit SAMOVAR_INLINE Sides(Rows rows) : rows_(rows) {
-        if (kWide) transpose32(rows, lanes_);
+        if (kLoadsWide) transpose32(rows, lanes_);
     }
     SAMOVAR_INLINE const Ints* take(int side) {
-        if (!kWide) transpose16(rows_ + 16 * side, lanes_ + 4 * side);
+        if (!kLoadsWide) transpose16(rows_ + 16 * side, lanes_ + 4 * side);
         return lanes_ + 4 * side;
     }
 
   private:
-    static constexpr bool kWide = kLanes == 16;
     Rows rows_;
     Ints lanes_[8];
 };
 
-// Four bytes of each row.
+#ifndef SAMOVAR_HAS_FIRST_LANES
+// Four bytes of each row, which has at least 16.
 SAMOVAR_INLINE Ints first_lanes(Rows rows) {
     Ints all[4];
     transpose16(rows, all);
     return all[0];
 }
+SAMOVAR_INLINE Floats first_halves(Rows rows) { return low_halves(first_lanes(rows)); }
+#endif
 
 // e to the x, for x <= 0, to 2e-7 of the result. Below -60 it gives 0, which avoids denormals.
 SAMOVAR_INLINE Floats exponential(Floats x) {

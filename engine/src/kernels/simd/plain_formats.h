@@ -7,12 +7,32 @@
 namespace samovar::kernels {
 namespace {
 
-// The last four vectors get a block's 16 bytes of nibbles, and the others the 16 before them. One
-// wide load for each row is quicker than two narrow ones.
+// A block of each row that has a few bytes of its own, and then 16 of nibbles. A wide load begins
+// before the block.
 template <size_t kBytes>
-SAMOVAR_INLINE void read_block(Rows rows, Ints* lanes) {
-    transpose32({rows.first + kBytes - 32, rows.stride}, lanes);
-}
+class SmallBlock {
+  public:
+    explicit SAMOVAR_INLINE SmallBlock(Rows rows) : rows_(rows) {
+        if (kLoadsWide)
+            transpose32({rows.first - kBefore, rows.stride}, lanes_);
+        else
+            transpose16(rows + (kBytes - 16), lanes_ + 4);
+    }
+    SAMOVAR_INLINE const Ints* last_bytes() const { return lanes_ + 4; }
+    // The byte at `at` is moved to bit `to` of its lane, along with its neighbours.
+    SAMOVAR_INLINE Ints bytes_at(int at, int to = 0) const {
+        if (!kLoadsWide) return shifted(first_lanes(rows_ + at), to);
+        return shifted(lanes_[(kBefore + at) / 4], to - (kBefore + at) % 4 * 8);
+    }
+    SAMOVAR_INLINE Floats half_at(int at) const {
+        return kLoadsWide ? low_halves(bytes_at(at)) : first_halves(rows_ + at);
+    }
+
+  private:
+    static constexpr int kBefore = 32 - kBytes;
+    Rows rows_;
+    Ints lanes_[8];
+};
 
 // Q4_0, Q4_1, Q5_0 and Q5_1: a scale, perhaps an offset, perhaps fifth bits, and nibbles.
 template <bool kFifthBit, bool kOffset>
@@ -23,18 +43,17 @@ struct Linear {
     static constexpr size_t kBytes = 18 + 2 * kOffset + 4 * kFifthBit;
 
     static SAMOVAR_INLINE void decode(Rows rows, auto& sink) {
-        Ints lanes[8], codes[8];
-        read_block<kBytes>(rows, lanes);
+        const SmallBlock<kBytes> block(rows);
+        const Ints fifth = kFifthBit ? block.bytes_at(kBytes - 20) : splat32(0);
+        Ints codes[8];
         SAMOVAR_UNROLL
         for (int i = 0; i < 8; ++i) {
-            codes[i] = nibbles(lanes[4 + i % 4], i / 4);
+            codes[i] = nibbles(block.last_bytes()[i % 4], i / 4);
             if (!kFifthBit) continue;
-            codes[i] = add_where(codes[i], repeated_byte(lanes[3], i / 2),
+            codes[i] = add_where(codes[i], repeated_byte(fifth, i / 2),
                                  splat32(0x08040201u << i % 2 * 4), splat8(16));
         }
-        const Ints head = lanes[3 - kFifthBit];
-        const Floats offset = high_halves(head), scale = kOffset ? low_halves(head) : offset;
-        sink.take(0, codes, scale, offset);
+        sink.take(0, codes, block.half_at(0), kOffset ? block.half_at(2) : zeros());
     }
 };
 
@@ -47,7 +66,7 @@ struct Q8 {
         transpose32(rows + 2, codes);
         SAMOVAR_UNROLL
         for (Ints& four : codes) four = four ^ splat8(kWideBias);
-        sink.take(0, codes, low_halves(first_lanes(rows)), zeros());
+        sink.take(0, codes, first_halves(rows), zeros());
     }
 };
 
@@ -66,10 +85,10 @@ struct IQ4NL {
     static constexpr size_t kBytes = 18;
 
     static SAMOVAR_INLINE void decode(Rows rows, auto& sink) {
-        Ints lanes[8], codes[8];
-        read_block<kBytes>(rows, lanes);
-        look_up_nibbles(lanes + 4, kCodebooks.iq4, kCoding.bias, codes);
-        sink.take(0, codes, high_halves(lanes[3]), zeros());
+        const SmallBlock<kBytes> block(rows);
+        Ints codes[8];
+        look_up_nibbles(block.last_bytes(), kCodebooks.iq4, kCoding.bias, codes);
+        sink.take(0, codes, block.half_at(0), zeros());
     }
 };
 
@@ -79,10 +98,10 @@ struct MXFP4 {
     static constexpr size_t kBytes = 17;
 
     static SAMOVAR_INLINE void decode(Rows rows, auto& sink) {
-        Ints lanes[8], codes[8];
-        read_block<kBytes>(rows, lanes);
-        look_up_nibbles(lanes + 4, kCodebooks.fp4, kCoding.bias, codes);
-        const Ints power = shifted(lanes[3], -1) & splat32(0x7F800000);
+        const SmallBlock<kBytes> block(rows);
+        Ints codes[8];
+        look_up_nibbles(block.last_bytes(), kCodebooks.fp4, kCoding.bias, codes);
+        const Ints power = block.bytes_at(0, 23) & splat32(0x7F800000);
         sink.take(0, codes, from_bits(power) * splat(0.5f), zeros());
     }
 };

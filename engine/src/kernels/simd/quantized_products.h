@@ -10,15 +10,15 @@ template <typename Format>
 constexpr Scheme kSchemeOf = scheme_of(Format::kCoding);
 
 // Calls work(block, its rows) for the blocks of `count` weights, at most a chunk, from `first` on.
-// The formats with blocks of 32 weights also read the bytes before a block, which the first of a
-// row may not have. So it is read from a copy.
+// A wide load of a small block takes bytes before it, which the first of a row may not have. So
+// that is read from a copy.
 template <typename Format, typename Work>
 SAMOVAR_INLINE void for_blocks(Rows rows, size_t first, int count, Work work) {
     constexpr int kSpan = Format::kCoding.span;
     rows = {afresh(rows.first + first / kSpan * Format::kBytes), afresh(rows.stride)};
     Rows lead = rows;
     [[maybe_unused]] char copy[kLanes][32];
-    if constexpr (Format::kBytes < 32) {
+    if constexpr (kLoadsWide && Format::kBytes < 32) {
         if (first == 0) {
             constexpr size_t kBefore = 32 - Format::kBytes;
             for (int r = 0; r < kLanes; ++r) memcpy(copy[r] + kBefore, rows[r], Format::kBytes);
@@ -36,7 +36,7 @@ SAMOVAR_INLINE void for_blocks(Rows rows, size_t first, int count, Work work) {
     }
 }
 
-constexpr int kMostDirectColumns = 3;
+constexpr int kMostDirectColumns = kHasByteDot ? 3 : 1;
 
 // Multiplies each group as soon as it is decoded.
 template <Scheme kScheme, size_t kBlockBytes>
@@ -45,13 +45,14 @@ struct ColumnSink {
     int columns, first_group;
     Floats *totals, *offsets;
     Lookahead& ahead;
-    Floats unit = zeros();
+    Floats unit = zeros(), offset_unit = zeros();  // of the totals, if they are in steps
 
-    SAMOVAR_INLINE void take(int group, const Ints* codes, auto scale, Floats offset) {
+    SAMOVAR_INLINE void take(int group, const Ints* codes, auto scale, auto offset) {
         constexpr int kGroups = kScheme.span / kScheme.group, kRuns = kScheme.group / kScheme.run;
         if (kHasByteDot) ahead.ask_for<kScheme.span == kChunk>(kBlockBytes * kLanes / kGroups);
         group += first_group;
         unit = unit_of(scale);
+        offset_unit = unit_of(offset);
         for (int c = 0; c < columns; ++c) {
             SAMOVAR_UNROLL
             for (int part = 0; part < kRuns; ++part) {
@@ -62,20 +63,18 @@ struct ColumnSink {
                     add_products(&sum, codes + part * kScheme.run / 4 + step, inputs[c], run, step);
                 totals[c] = in_order(add_run(totals[c], sum, factor_of(scale), inputs[c], run));
             }
-            if (kScheme.offset)
-                offsets[c] =
-                    in_order(multiply_add(offset, splat(inputs[c].sums[group]), offsets[c]));
+            if constexpr (kScheme.offset)
+                offsets[c] = in_order(add_offset(offsets[c], offset, inputs[c], group));
         }
     }
 };
 
-template <typename Format, bool kOneColumn>
+template <typename Format, int kMost>
 void multiply_directly(const ProductTask& given) {
     constexpr Scheme kScheme = kSchemeOf<Format>;
-    constexpr int kMost = kOneColumn ? 1 : kMostDirectColumns;
     constexpr size_t kBlocksInChunk = kChunk / kScheme.span;
     const ProductTask task = given;
-    const int columns = kOneColumn ? 1 : task.columns;
+    const int columns = kMost == 1 ? 1 : task.columns;
     const Walk walk(task);
     Lookahead ahead = walk.lookahead(task, 1);
     for (int64_t strip = task.first_panel; strip < task.end_panel; ++strip) {
@@ -95,8 +94,11 @@ void multiply_directly(const ProductTask& given) {
                                    Format::decode(rows, sink);
                                });
             for (int c = 0; kBlocksInChunk == 1 && c < columns; ++c) {
-                if (kScheme.sums_in_steps())
-                    chunk[c] = multiply_add(to_floats(bits_of(steps[c])), sink.unit, chunk[c]);
+                if (kScheme.sums_in_steps()) {
+                    const Floats offsets =
+                        kScheme.offset ? to_floats(bits_of(chunk[c])) * sink.offset_unit : zeros();
+                    chunk[c] = multiply_add(to_floats(bits_of(steps[c])), sink.unit, offsets);
+                }
                 results[c] = multiply_add(chunk[c], splat(inputs[c].scales[0]), results[c]);
             }
         }
@@ -110,7 +112,7 @@ struct StripSink {
     int first_group;
     Pace pace;
 
-    SAMOVAR_INLINE void take(int group, const Ints* codes, auto scale, Floats offset) {
+    SAMOVAR_INLINE void take(int group, const Ints* codes, auto scale, auto offset) {
         if (kHasByteDot) pace.ahead.ask_for(pace.bytes * (kCoding.group / 16));
         if (!kHasByteDot && group == 0) strip.unit = unit_of(scale);
         group += first_group;
@@ -118,7 +120,7 @@ struct StripSink {
         for (int i = 0; i < kCoding.group / 4; ++i)
             strip.codes[group * (kCoding.group / 4) + i] = in_order(codes[i]);
         strip.scales[group] = factor_of(scale);
-        if (kCoding.offset) strip.offsets[group] = offset;
+        if (kCoding.offset) strip.offsets[group] = offset_of(offset, group);
     }
 };
 
@@ -138,11 +140,11 @@ constexpr ProductKernels quantized_kernels() {
     constexpr Scheme kScheme = kSchemeOf<Format>;
     constexpr auto kPack =
         pack_bytes<kScheme, Format::kCoding.bias, Format::kCoding.narrows_inputs()>;
-    constexpr ProductKernel kDirect{sizeof(Input<kScheme>), kLanes, kPack,
-                                    [](const ProductTask& task) {
-                                        task.columns == 1 ? multiply_directly<Format, true>(task)
-                                                          : multiply_directly<Format, false>(task);
-                                    }};
+    constexpr auto kMultiply = [](const ProductTask& task) {
+        task.columns == 1 ? multiply_directly<Format, 1>(task)
+                          : multiply_directly<Format, kMostDirectColumns>(task);
+    };
+    constexpr ProductKernel kDirect{sizeof(Input<kScheme>), kLanes, kPack, kMultiply};
     constexpr ProductKernel kExact = tiled_kernel<ExactTiles<kScheme>, decode_strip<Format>>(kPack);
     return {kDirect, kExact, kExact, kMostDirectColumns, 17};
 }

@@ -127,6 +127,26 @@ SAMOVAR_INLINE void transpose32(Rows rows, Ints* out) {
     transpose16(rows + 16, out + 4);
 }
 
+// Each row is loaded from as far before its start as puts its first bytes in their place.
+#define SAMOVAR_HAS_FIRST_LANES
+template <int kRow = kLanes - 1>
+SAMOVAR_INLINE Ints first_lanes(Rows rows) {
+    const Ints own = load32(rows[kRow] - 4 * kRow);
+    if constexpr (kRow == 0)
+        return own;
+    else
+        return _mm256_blend_epi32(first_lanes<kRow - 1>(rows), own, 1 << kRow);
+}
+template <int kRow = kLanes - 1>
+SAMOVAR_INLINE __m128i first_words(Rows rows) {
+    const __m128i own = load16(rows[kRow] - 2 * kRow);
+    if constexpr (kRow == 0)
+        return own;
+    else
+        return _mm_blend_epi16(first_words<kRow - 1>(rows), own, 1 << kRow);
+}
+SAMOVAR_INLINE Floats first_halves(Rows rows) { return _mm256_cvtph_ps(first_words(rows)); }
+
 SAMOVAR_INLINE float largest(Floats values) {
     __m128 half = _mm_max_ps(_mm256_castps256_ps128(values), _mm256_extractf128_ps(values, 1));
     half = _mm_max_ps(half, _mm_movehl_ps(half, half));
