@@ -31,7 +31,8 @@ bool is_raised(void* interrupt) { return static_cast<const Interrupt*>(interrupt
 Context::Context(std::shared_ptr<const Model> model, int capacity, const std::string& kv_type,
                  int threads, bool snapshots)
     : model_(std::move(model)),
-      params_(context_params(kv_type, threads, model_->wholly_on_devices())),
+      params_(
+          context_params(kv_type, threads, model_->wholly_on_devices() || model_->has_experts())),
       snapshots_(snapshots) {
     allocate(capacity);
     if (!memory()) throw EngineError("it is not a chat model");

@@ -16,9 +16,9 @@ ggml_type cache_type(const std::string& name) {
 
 }  // namespace
 
-llama_context_params context_params(const std::string& kv_type, int threads, bool on_gpu) {
+llama_context_params context_params(const std::string& kv_type, int threads, bool large_batches) {
     llama_context_params params = llama_context_default_params();
-    params.n_batch = params.n_ubatch = kBatch * (on_gpu ? 2 : 1);
+    params.n_batch = params.n_ubatch = kBatch * (large_batches ? 2 : 1);
     params.n_seq_max = 2;
     // By default it reserves a row of logits for every token of a batch.
     params.n_outputs_max = kMostOutputs;

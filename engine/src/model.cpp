@@ -163,6 +163,8 @@ llama_context_ptr Model::new_context(const llama_context_params& params) const {
     return llama_context_ptr(llama_init_from_model(get(), params));
 }
 
+bool Model::has_experts() const { return model_->hparams.n_expert > 0; }
+
 std::optional<std::string> Model::metadata(const std::string& key) const {
     for (const auto& [overridden, value] : overrides_) {
         if (overridden != key) continue;

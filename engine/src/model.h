@@ -83,6 +83,7 @@ class Model {
     int layers() const { return llama_model_n_layer(get()) + llama_model_n_layer_nextn(get()) + 1; }
     int layers_on_devices() const { return layers_on_devices_; }
     bool wholly_on_devices() const { return wholly_on_devices_; }
+    bool has_experts() const;
     // Why llama.cpp cannot split it by tensor; empty if it can.
     std::string tensor_split_obstacle(bool quantized_cache) const;
     bool declares_head() const { return llama_model_n_layer_nextn(get()) > 0; }

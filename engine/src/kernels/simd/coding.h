@@ -9,6 +9,8 @@
 // 256 they are Steps and FourOffsets.
 #pragma once
 
+#include <type_traits>
+
 #include "lanes.h"
 
 namespace samovar::kernels {
@@ -53,11 +55,6 @@ struct FourOffsets {
     Ints counts;
 };
 
-SAMOVAR_INLINE Floats offset_of(Floats offset, int) { return offset; }
-SAMOVAR_INLINE Floats offset_of(FourOffsets four, int group) {
-    return four.unit * byte_value(four.counts, group % 4);
-}
-
 enum class Summing {
     kDot,
     kPairs,  // in 16 bits: codes with a bias may overflow, but the sum without it is exact
@@ -78,6 +75,7 @@ struct Scheme {
     constexpr bool sums_as_floats() const { return summing == Summing::kDot && span < kChunk; }
     // Widening sums of pairs is a multiplication, so it takes Steps along for nothing.
     constexpr bool sums_in_steps() const { return summing == Summing::kPairs && span == kChunk; }
+    constexpr int groups_for_an_offset() const { return sums_in_steps() ? 2 : 1; }
 };
 
 constexpr float kFloatOrigin = 3 << 22;  // floats are 1 apart for 2 to the 22 on either side
@@ -101,8 +99,8 @@ struct alignas(16) Input {
     int8_t values[kChunk];
     float scales[kChunk / kScheme.span];
     uint32_t unbias[kChunk / kScheme.run];  // what a run's sum starts from
-    float sums[kScheme.offset ? kChunk / kScheme.group : 1];
-    int16_t whole_sums[kScheme.offset && kScheme.sums_in_steps() ? kChunk / kScheme.group : 1];
+    std::conditional_t<kScheme.sums_in_steps(), int16_t, float>
+        sums[kScheme.offset ? kChunk / kScheme.group : 1];
     int8_t flips[kScheme.summing == Summing::kSigned ? kChunk : 1];
 };
 
@@ -143,10 +141,16 @@ SAMOVAR_INLINE void add_products(Ints* sums, const Ints* codes, const Input<kSch
 #endif
 }
 
-// What a run's sum is multiplied by. For sums in steps, it and the total hold the bits of Ints.
-SAMOVAR_INLINE Floats factor_of(Floats scale) { return scale; }
-SAMOVAR_INLINE Floats factor_of(Steps scale) {
+// What a run's sum is multiplied by. For sums in steps, it and the total hold the bits of Ints, and
+// the unit is left for the end.
+SAMOVAR_INLINE Floats factor_of(Floats scale, int) { return scale; }
+SAMOVAR_INLINE Floats factor_of(Steps scale, int) {
     return kHasByteDot ? scale.unit * to_floats(scale.count) : from_bits(scale.count);
+}
+// The same for the sum of a group's inputs. In steps, an even group takes the next one along.
+SAMOVAR_INLINE Floats factor_of(FourOffsets four, int group) {
+    return kHasByteDot ? four.unit * byte_value(four.counts, group % 4)
+                       : from_bits(byte_pair(four.counts, group % 4 / 2));
 }
 SAMOVAR_INLINE Floats unit_of(Floats) { return splat(1); }
 SAMOVAR_INLINE Floats unit_of(Steps scale) { return scale.unit; }
@@ -170,19 +174,24 @@ SAMOVAR_INLINE Floats add_run(Floats total, Ints sum, Floats factor, const Input
     return multiply_add(to_floats(sum), kScheme.span < kChunk ? factor * scale : factor, total);
 }
 
-// For sums in steps, two groups go at once, and the total holds the bits of Ints.
 template <Scheme kScheme>
-SAMOVAR_INLINE Floats add_offset(Floats total, auto offset, const Input<kScheme>& input,
+SAMOVAR_INLINE Floats add_offset(Floats total, Floats factor, const Input<kScheme>& input,
                                  int group) {
 #ifdef SAMOVAR_SUMS_IN_PAIRS
     if constexpr (kScheme.sums_in_steps()) {
-        if (group % 2) return total;
-        const Ints two = byte_pair(offset.counts, group % 4 / 2);
-        return from_bits(
-            add32(bits_of(total), word_products(two, splat_at(input.whole_sums + group))));
+        Ints sums = bits_of(total);
+        add_in_place(sums, word_products(bits_of(factor), splat_at(input.sums + group)));
+        return from_bits(sums);
     }
 #endif
-    return multiply_add(offset_of(offset, group), splat(input.sums[group]), total);
+    return in_order(multiply_add(factor, splat(input.sums[group]), total));
+}
+
+// Totals in steps, as floats.
+template <Scheme kScheme>
+SAMOVAR_INLINE Floats in_units(Floats total, Floats unit, Floats offsets, Floats offset_unit) {
+    total = to_floats(bits_of(total)) * unit;
+    return kScheme.offset ? multiply_add(to_floats(bits_of(offsets)), offset_unit, total) : total;
 }
 
 // Calls store(i, vectors) with each 32 values, multiplied and rounded.
@@ -247,7 +256,6 @@ void pack_bytes(const float* values, int count, void* packed) {
     for (int g = 0; kScheme.offset && g < count / kScheme.group; ++g) {
         const auto [first, second] = pair_sums(input.values + g * kScheme.group, kScheme.group);
         input.sums[g] = (first + second) * (kScheme.span < kChunk ? input.scales[g] : 1);
-        if (kScheme.sums_in_steps()) input.whole_sums[g] = static_cast<int16_t>(first + second);
     }
 }
 

@@ -61,10 +61,11 @@ struct ColumnSink {
                 SAMOVAR_UNROLL
                 for (int step = 0; step < kScheme.run / 4; ++step)
                     add_products(&sum, codes + part * kScheme.run / 4 + step, inputs[c], run, step);
-                totals[c] = in_order(add_run(totals[c], sum, factor_of(scale), inputs[c], run));
+                totals[c] =
+                    in_order(add_run(totals[c], sum, factor_of(scale, group), inputs[c], run));
             }
-            if constexpr (kScheme.offset)
-                offsets[c] = in_order(add_offset(offsets[c], offset, inputs[c], group));
+            if (kScheme.offset && group % kScheme.groups_for_an_offset() == 0)
+                offsets[c] = add_offset(offsets[c], factor_of(offset, group), inputs[c], group);
         }
     }
 };
@@ -94,11 +95,8 @@ void multiply_directly(const ProductTask& given) {
                                    Format::decode(rows, sink);
                                });
             for (int c = 0; kBlocksInChunk == 1 && c < columns; ++c) {
-                if (kScheme.sums_in_steps()) {
-                    const Floats offsets =
-                        kScheme.offset ? to_floats(bits_of(chunk[c])) * sink.offset_unit : zeros();
-                    chunk[c] = multiply_add(to_floats(bits_of(steps[c])), sink.unit, offsets);
-                }
+                if (kScheme.sums_in_steps())
+                    chunk[c] = in_units<kScheme>(steps[c], sink.unit, chunk[c], sink.offset_unit);
                 results[c] = multiply_add(chunk[c], splat(inputs[c].scales[0]), results[c]);
             }
         }
@@ -106,21 +104,25 @@ void multiply_directly(const ProductTask& given) {
     }
 }
 
-template <Coding kCoding>
+template <Scheme kScheme>
 struct StripSink {
     Strip& strip;
     int first_group;
     Pace pace;
 
     SAMOVAR_INLINE void take(int group, const Ints* codes, auto scale, auto offset) {
-        if (kHasByteDot) pace.ahead.ask_for(pace.bytes * (kCoding.group / 16));
-        if (!kHasByteDot && group == 0) strip.unit = unit_of(scale);
+        if (kHasByteDot) pace.ahead.ask_for(pace.bytes * (kScheme.group / 16));
+        if (kScheme.sums_in_steps() && group == 0) {
+            strip.unit = unit_of(scale);
+            strip.offset_unit = unit_of(offset);
+        }
         group += first_group;
         SAMOVAR_UNROLL
-        for (int i = 0; i < kCoding.group / 4; ++i)
-            strip.codes[group * (kCoding.group / 4) + i] = in_order(codes[i]);
-        strip.scales[group] = factor_of(scale);
-        if (kCoding.offset) strip.offsets[group] = offset_of(offset, group);
+        for (int i = 0; i < kScheme.group / 4; ++i)
+            strip.codes[group * (kScheme.group / 4) + i] = in_order(codes[i]);
+        strip.scales[group] = factor_of(scale, group);
+        if (kScheme.offset && group % kScheme.groups_for_an_offset() == 0)
+            strip.offsets[group] = factor_of(offset, group);
     }
 };
 
@@ -129,7 +131,7 @@ void decode_strip(Rows rows, int64_t first, int count, Pace pace, Strip& strip) 
     Lookahead ahead = pace.ahead;  // a copy stays in registers
     if (!kHasByteDot) ahead.ask_for(pace.bytes * (count / 16));
     for_blocks<Format>(rows, first, count, [&](int b, Rows block) SAMOVAR_INLINE_LAMBDA {
-        StripSink<Format::kCoding> sink{strip, b, {ahead, pace.bytes}};
+        StripSink<kSchemeOf<Format>> sink{strip, b, {ahead, pace.bytes}};
         Format::decode(block, sink);
     });
     pace.ahead = ahead;

@@ -12,7 +12,7 @@ namespace {
 struct Strip {
     Ints codes[kChunk / 2];  // bytes take half of this
     Floats scales[kChunk / 16], offsets[kChunk / 16];
-    Floats unit;  // of scales that are steps
+    Floats unit, offset_unit;  // for sums in steps
 };
 
 // How much of the coming weights to ask for during each 16 weights of a row.
@@ -69,27 +69,26 @@ struct ExactTiles {
                                    inputs[i / kStrips], run);
             }
         }
+        if (kScheme.sums_in_steps()) keep_in_memory(chunk);
         Floats ends[kSums];  // apart from `chunk`, so that these are in registers
         SAMOVAR_UNROLL
-        for (int i = 0; i < kSums; ++i) {
-            ends[i] = in_order(kScheme.sums_in_steps()
-                                   ? to_floats(bits_of(chunk[i])) * strips[i % kStrips].unit
-                                   : chunk[i]);
-        }
+        for (int i = 0; i < kSums; ++i) ends[i] = kScheme.sums_in_steps() ? zeros() : chunk[i];
         if constexpr (kScheme.offset) {
             int group = 0;
             do {
                 SAMOVAR_UNROLL
                 for (int i = 0; i < kSums; ++i) {
-                    ends[i] =
-                        in_order(multiply_add(strips[i % kStrips].offsets[group],
-                                              splat(inputs[i / kStrips].sums[group]), ends[i]));
+                    ends[i] = add_offset(ends[i], strips[i % kStrips].offsets[group],
+                                         inputs[i / kStrips], group);
                 }
-            } while (++group < count / kScheme.group);
+            } while ((group += kScheme.groups_for_an_offset()) < count / kScheme.group);
         }
         SAMOVAR_UNROLL
         for (int i = 0; i < kSums; ++i) {
             Floats& result = results[i / kStrips][i % kStrips];
+            const Strip& strip = strips[i % kStrips];
+            if (kScheme.sums_in_steps())
+                ends[i] = in_units<kScheme>(chunk[i], strip.unit, ends[i], strip.offset_unit);
             result = kOneScale ? multiply_add(ends[i], splat(inputs[i / kStrips].scales[0]), result)
                                : ends[i];
         }
