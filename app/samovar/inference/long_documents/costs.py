@@ -2,9 +2,11 @@
 
 import time
 from contextlib import suppress
+from functools import cached_property
 
 from samovar import _engine
 from samovar.inference.control import Control, JobInterruptedError
+from samovar.inference.cutting import Limit
 from samovar.inference.loaded import LoadedModel
 from samovar.inference.long_documents.memory import Memory
 from samovar.inference.protocol import DocumentSize
@@ -20,10 +22,18 @@ class Costs:
 
     def __init__(self, loaded: LoadedModel, memory: Memory, control: Control) -> None:
         self.count = loaded.prompter.count
-        self.limit = loaded.limit().tokens
         self._loaded = loaded
         self._memory = memory
         self._control = control
+
+    @cached_property
+    def limits(self) -> Limit:
+        """Most jobs have no document, and need not ask the system."""
+        return self._loaded.limit()
+
+    @property
+    def limit(self) -> int:
+        return self.limits.tokens
 
     def size(self, text: str) -> DocumentSize:
         return self._memory.once(("size", self._loaded.spec, text), lambda: self._size(text))
@@ -41,7 +51,7 @@ class Costs:
     def _size(self, text: str) -> DocumentSize:
         """Far past what any context of the model holds, it is estimated."""
         tokens = self.roughly(text, 128) if len(text) > _EXACT_UP_TO else 0
-        if tokens > 2 * self._loaded.limit().nominal:
+        if tokens > 2 * self.limits.nominal:
             return DocumentSize(round(tokens, 2 - len(str(tokens))), is_estimate=True)
         return DocumentSize(self.count(text))
 

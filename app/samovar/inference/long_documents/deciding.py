@@ -37,7 +37,6 @@ class Decider:
         self._memory = memory
         self._costs = costs
         self._setup = replace(setup, sampling=Sampling())
-        self._limit = loaded.limit()
 
     def long_ones(self, messages: Sequence[Message], approach: Approach) -> set[DocumentKey]:
         """In each message, the largest go first, until the rest fit and are quick enough."""
@@ -48,12 +47,12 @@ class Decider:
             is_new, attached = position > answered, message.all(Document)
             is_hurried = is_new and Approach.PATIENT not in approach
             while whole := tuple(each for each in attached if key_of(each) not in long):
-                room = self._limit.longest_prompt
+                room = self._costs.limits.longest_prompt
                 # Opening a chat should not count again what clearly fits as it did.
                 if not is_new and sum(self._costs.roughly(d.text) for d in whole) < room * 0.9:
                     break
                 if is_new and long:
-                    room -= passage_room(self._limit.tokens) + WORDING_TOKENS
+                    room -= passage_room(self._costs.limit) + WORDING_TOKENS
                 if self._fits(question(message.text, whole), room) and not (
                     is_hurried and self._is_slow(as_given(messages[:position], long), whole)
                 ):
@@ -62,11 +61,11 @@ class Decider:
         return long
 
     def fits(self, document: Document) -> bool:
-        return self._fits(question("", [document]), self._limit.longest_prompt)
+        return self._fits(question("", [document]), self._costs.limits.longest_prompt)
 
     def _fits(self, asked: Message, room: int) -> bool:
         documents, setup, prompter = asked.all(Document), self._setup, self._loaded.prompter
-        most = MOST_CHARACTERS * self._limit.tokens
+        most = MOST_CHARACTERS * self._costs.limit
         if len(asked.text) + len(setup.system) > most:
             return True  # the message is refused, whatever becomes of its documents
         if sum(len(each.text) for each in documents) > most or self._tokens(documents) > room:
