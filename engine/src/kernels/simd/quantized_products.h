@@ -78,6 +78,11 @@ void multiply_directly(const ProductTask& given) {
     const int columns = kMost == 1 ? 1 : task.columns;
     const Walk walk(task);
     Lookahead ahead = walk.lookahead(task, 1);
+    // Results are held back. In many streams each lane's would be a stream too, and so would its
+    // addends, which is more than the CPU's prefetching can follow.
+    constexpr int kMostHeld = 1024 / kLanes;
+    Floats held[kMostHeld][kMost];
+    int64_t first_held = task.first_panel;
     for (int64_t strip = task.first_panel; strip < task.end_panel; ++strip) {
         const StripPlace place = walk.place(strip);
         Floats results[kMost] = {};
@@ -100,7 +105,11 @@ void multiply_directly(const ProductTask& given) {
                 results[c] = multiply_add(chunk[c], splat(inputs[c].scales[0]), results[c]);
             }
         }
-        for (int c = 0; c < columns; ++c) place.put(task, c, results[c]);
+        for (int c = 0; c < columns; ++c) held[strip - first_held][c] = results[c];
+        if (place.step > 1 && strip + 1 < lesser(first_held + kMostHeld, task.end_panel)) continue;
+        for (const auto* each = held; first_held <= strip; ++first_held, ++each) {
+            for (int c = 0; c < columns; ++c) walk.place(first_held).put(task, c, (*each)[c]);
+        }
     }
 }
 
