@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 
 namespace samovar::kernels {
@@ -16,6 +17,8 @@ class StreamChoice {
     void note(int64_t work, double seconds) {
         if (is_trying() && work == last_work_) {
             lead_ += seconds < 0.97 * last_seconds_ ? 1 : lead_ > 0 ? -1 : 0;
+            period_ = seconds > 1.05 * last_seconds_ ? std::min(2 * period_, kLongestPeriod)
+                                                     : kShortestPeriod;
             if (lead_ == kLeadToSwitch) many_ = !many_, lead_ = 0;
         }
         last_work_ = work;
@@ -25,12 +28,14 @@ class StreamChoice {
 
   private:
     static constexpr int kLeadToSwitch = 3;
+    // A way that is plainly slower is tried less and less often.
+    static constexpr int kShortestPeriod = 32, kLongestPeriod = 512;
 
     // The first graphs also fault pages in. Tries follow each other while the other way leads.
-    bool is_trying() const { return graphs_ % (lead_ > 0 ? 2 : 32) == (lead_ > 0 ? 1 : 3); }
+    bool is_trying() const { return graphs_ % (lead_ > 0 ? 2 : period_) == (lead_ > 0 ? 1 : 3); }
 
     bool many_;
-    int lead_ = 0;
+    int lead_ = 0, period_ = kShortestPeriod;
     int64_t graphs_ = 0, last_work_ = 0;
     double last_seconds_ = 0;
 };
