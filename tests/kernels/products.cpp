@@ -169,6 +169,28 @@ double check_product(unsigned seed, ggml_type type) {
     return worst;
 }
 
+// One thread's first range of rows is longer than the results that a kernel holds back.
+double check_tall_product(unsigned seed, ggml_type type) {
+    Bench bench(seed);
+    const int64_t length = block_of(type), rows = bench.between(3300, 3400), columns = 1 + seed % 2;
+    Floats weights, addends;
+    ggml_tensor* left = make_weights(bench, type, {length, rows, 1, 1}, weights);
+    Inputs inputs = make_inputs(bench, length * columns, type);
+    ggml_tensor* right = bench.tensor(GGML_TYPE_F32, {length, columns, 1, 1}, inputs.values);
+    ggml_tensor* product = ggml_mul_mat(bench.context(), left, right);
+    ggml_tensor* residual = bench.random({rows, columns, 1, 1}, addends);
+    const Floats result = bench.compute(ggml_add(bench.context(), product, residual), 1);
+
+    double worst = 0;
+    for (int64_t i = 0; i < rows * columns; ++i) {
+        const auto row = std::span(weights).subspan(i % rows * length, length);
+        worst =
+            worse(worst, error_of(result[i] - addends[i], row, &inputs.values[i / rows * length],
+                                  type, {inputs.rounding, false}));
+    }
+    return worst;
+}
+
 // Two products of one input are one step. Their types differ, and so do their packed inputs.
 double check_product_pair(unsigned seed, ggml_type type) {
     Bench bench(seed);

@@ -33,6 +33,22 @@ def test_every_architecture_uses_our_kernels_and_keeps_its_logits(tmp_path, arch
     assert unused == [0, 0]
 
 
+@pytest.mark.parametrize(("architecture", "batch"), [("llama", 256), ("gpt-oss", 512)])
+def test_experts_get_larger_batches_with_the_same_logits(tmp_path, architecture, batch):
+    path = write_tiny_model(tmp_path / "m.gguf", architecture)
+    model = _engine.Model([str(path)], [], lambda _: True)
+    tokens = model.tokenize(prose(2000))[:batch]
+
+    def logits(step):
+        context = _engine.Context(model, 1024, "f16", threads=2)
+        assert context.batch == len(tokens) == batch
+        for begin in range(0, batch, step):
+            context.evaluate(tokens[begin : begin + step], True, _engine.Interrupt())
+        return context.logits()
+
+    assert distance(logits(batch), logits(64)) < 1e-3
+
+
 @pytest.mark.parametrize("kind", ["Q4_0", "MXFP4"])
 def test_weights_that_ggml_would_repack_stay_in_the_mapped_file(tmp_path, kind):
     path = write_tiny_model(tmp_path / "m.gguf", stored_as=kind)
