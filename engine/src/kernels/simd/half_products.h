@@ -160,7 +160,8 @@ template <typename Format>
 constexpr ProductKernels half_kernels() {
     constexpr ProductKernel kFew{kChunk * sizeof(float), kFloatRows, pack_floats,
                                  multiply_in_floats<Format>};
-    return {kFew, kFew, tiled_kernel<LongTiles<Words>, decode_to_words<Format>>(pack_words), 1, 13};
+    return {kFew, kFew, tiled_kernel<LongTiles<Words>, decode_to_words<Format>>(pack_words), 1,
+            kHasByteDot ? 13 : 11};
 }
 
 template <typename Format>
