@@ -121,7 +121,8 @@ void pack_words(const float* values, int count, void* packed) {
             squares[v] = multiply_add(some, some, squares[v]);
         }
     }
-    const Floats all = kLanes < 16 ? squares[0] + squares[16 / kLanes - 1] : squares[0];
+    Floats all = zeros();
+    for (const Floats some : squares) all = all + some;
     column.scales[0] = largest(word_scale(splat(total(all))));
     round_to_words(
         count, 1 / column.scales[0], [&](int i) { return load(values + i); }, column.values);

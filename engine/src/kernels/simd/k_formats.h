@@ -144,7 +144,7 @@ struct IQ4XS {
         Ints head[4], bytes[8], codes[8];
         transpose16(rows, head);
         const Floats unit = low_halves(head[0]);
-        const Ints two = pick(head[0], 2, kNone, 3, kNone), upper = two | shifted(two, 4);
+        const Ints two = byte_pair(head[0], 1), upper = two | shifted(two, 4);
         SAMOVAR_UNROLL
         for (int group = 0; group < 8; ++group) {
             if (group % 2 == 0) transpose32(rows + (8 + 16 * group), bytes);

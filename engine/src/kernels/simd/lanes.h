@@ -7,6 +7,9 @@ namespace {
 
 SAMOVAR_INLINE Floats zeros() { return splat(0); }
 SAMOVAR_INLINE Ints splat8(int byte) { return splat32((byte & 0xFF) * 0x01010101u); }
+#ifndef SAMOVAR_HAS_SPLAT_AT
+SAMOVAR_INLINE Ints splat_at(const void* from) { return splat32(read<uint32_t>(from)); }
+#endif
 SAMOVAR_INLINE Floats magnitude(Floats x) { return from_bits(bits_of(x) & splat32(0x7FFFFFFF)); }
 SAMOVAR_INLINE Floats high_halves(Ints lanes) { return low_halves(shifted(lanes, -16)); }
 

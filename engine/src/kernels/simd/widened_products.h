@@ -1,5 +1,5 @@
-// Without a dot product of bytes, weights that need all 8 bits take three of the multiplier's turns
-// for a vector. As words they take two, so many columns meet them as words.
+// Without a dot product of bytes, weights that need all 8 bits cost as much to multiply as words
+// do. Words need no scale for each group, so many columns meet them as words.
 #pragma once
 
 #include "half_products.h"

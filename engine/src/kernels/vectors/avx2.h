@@ -47,6 +47,7 @@ SAMOVAR_INLINE Ints multiply_fractions(Ints a, Ints b) { return _mm256_mulhrs_ep
 
 SAMOVAR_INLINE Floats from_bits(Ints bits) { return _mm256_castsi256_ps(bits); }
 // Given an integer, GCC 12 often loads it early, and then has to move and spread it.
+#define SAMOVAR_HAS_SPLAT_AT
 SAMOVAR_INLINE Ints splat_at(const void* from) {
     return bits_of(_mm256_broadcast_ss(static_cast<const float*>(from)));
 }

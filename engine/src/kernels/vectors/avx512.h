@@ -18,7 +18,6 @@ SAMOVAR_INLINE Ints dot_words(Ints sums, Ints weights, Ints inputs) {
 }
 
 SAMOVAR_INLINE Floats from_bits(Ints bits) { return _mm512_castsi512_ps(bits); }
-SAMOVAR_INLINE Ints splat_at(const void* from) { return splat32(read<uint32_t>(from)); }
 SAMOVAR_INLINE Ints splat128(const void* from) { return _mm512_broadcast_i32x4(load16(from)); }
 SAMOVAR_INLINE Floats load_halves(const void* from) { return _mm512_cvtph_ps(load32(from)); }
 SAMOVAR_INLINE Ints widen_words(const void* from) { return _mm512_cvtepu16_epi32(load32(from)); }

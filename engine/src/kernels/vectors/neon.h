@@ -47,7 +47,6 @@ SAMOVAR_INLINE Floats from_bits(Ints bits) { return vreinterpretq_f32_s32(bits);
 
 SAMOVAR_INLINE Ints splat32(uint32_t value) { return vdupq_n_s32(static_cast<int32_t>(value)); }
 SAMOVAR_INLINE Ints load_ints(const void* from) { return read<Ints>(from); }
-SAMOVAR_INLINE Ints splat_at(const void* from) { return splat32(read<uint32_t>(from)); }
 SAMOVAR_INLINE Ints splat128(const void* from) { return load_ints(from); }
 SAMOVAR_INLINE void store_ints(void* to, Ints values) { memcpy(to, &values, sizeof values); }
 SAMOVAR_INLINE Ints add8(Ints a, Ints b) { return as32(vaddq_s8(as8(a), as8(b))); }
