@@ -123,10 +123,14 @@ def compare(work: Work, peers: dict[str, Path], arguments: argparse.Namespace) -
     model, device = random_model(arguments.work.absolute(), work.model), arguments.device
     speeds: dict[str, list[float]] = defaultdict(list)
     limits = []
+
+    def limit_now() -> list[float]:
+        return [limit(model, work)] if device == "cpu" else []
+
     for _ in range(arguments.runs):
-        limits.append(limit(model, work))
+        limits += limit_now()
         ours, peak = run_samovar(model, work, device)
-        limits.append(limit(model, work))
+        limits += limit_now()
         speeds[OURS] += ours
         for name, tools in peers.items():
             speeds[name] += run_peer(tools, model, work, device)
@@ -137,7 +141,7 @@ def compare(work: Work, peers: dict[str, Path], arguments: argparse.Namespace) -
     print(f"{work.name}\n  {OURS}: {speed:.1f} tokens/s")
     for name, theirs in medians.items():
         print(f"  {name}: {theirs:.1f}, so {speed / theirs:.2f}x")
-    if device == "cpu":
+    if limits:
         most = statistics.median(limits)
         print(f"  limit: {most:.0f}, so {speed / most:.0%}")
     if arguments.memory and peak:
