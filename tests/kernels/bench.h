@@ -88,8 +88,9 @@ class Bench {
 
 // Each gives the largest error of one seeded case, as a share of what is allowed.
 using Check = double(unsigned seed, ggml_type type);
-Check check_product, check_tall_product, check_product_pair, check_experts, check_attention,
-    check_norm, check_activation, check_convolution, check_delta_net, check_state_copy;
+Check check_product, check_one_column, check_tall_product, check_product_pair, check_experts,
+    check_attention, check_norm, check_activation, check_convolution, check_delta_net,
+    check_state_copy;
 // These give the share of the threads' time that is idle.
 Check check_product_division, check_attention_division;
 

@@ -16,6 +16,7 @@ int main(int count, char** arguments) {
     }
     const std::map<std::string, Check*> checks = {
         {"product", check_product},
+        {"one-column", check_one_column},
         {"tall-product", check_tall_product},
         {"product-pair", check_product_pair},
         {"experts", check_experts},

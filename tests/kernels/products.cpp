@@ -169,17 +169,15 @@ double check_product(unsigned seed, ggml_type type) {
     return worst;
 }
 
-// One thread's first range of rows is longer than the results that a kernel holds back.
-double check_tall_product(unsigned seed, ggml_type type) {
-    Bench bench(seed);
-    const int64_t length = block_of(type), rows = bench.between(3300, 3400), columns = 1 + seed % 2;
+static double check_with_residual(Bench& bench, ggml_type type, int64_t length, int64_t rows,
+                                  int64_t columns, int threads) {
     Floats weights, addends;
     ggml_tensor* left = make_weights(bench, type, {length, rows, 1, 1}, weights);
     Inputs inputs = make_inputs(bench, length * columns, type);
     ggml_tensor* right = bench.tensor(GGML_TYPE_F32, {length, columns, 1, 1}, inputs.values);
     ggml_tensor* product = ggml_mul_mat(bench.context(), left, right);
     ggml_tensor* residual = bench.random({rows, columns, 1, 1}, addends);
-    const Floats result = bench.compute(ggml_add(bench.context(), product, residual), 1);
+    const Floats result = bench.compute(ggml_add(bench.context(), product, residual), threads);
 
     double worst = 0;
     for (int64_t i = 0; i < rows * columns; ++i) {
@@ -189,6 +187,21 @@ double check_tall_product(unsigned seed, ggml_type type) {
                                   type, {inputs.rounding, false}));
     }
     return worst;
+}
+
+// With blocks of 32, a row ends in each part of a chunk, after no whole chunk and after some.
+double check_one_column(unsigned seed, ggml_type type) {
+    Bench bench(seed);
+    const int64_t blocks = 1 + (block_of(type) > 32 ? seed % 3 : seed % 24);
+    return check_with_residual(bench, type, block_of(type) * blocks, bench.between(16, 50), 1,
+                               1 + seed % 3);
+}
+
+// One thread's first range of rows is longer than the results that a kernel holds back.
+double check_tall_product(unsigned seed, ggml_type type) {
+    Bench bench(seed);
+    return check_with_residual(bench, type, block_of(type), bench.between(3300, 3400), 1 + seed % 2,
+                               1);
 }
 
 // Two products of one input are one step. Their types differ, and so do their packed inputs.

@@ -89,7 +89,8 @@ def run(checker, request):
     ("check", "kinds", "nodes"),
     [
         ("product", WEIGHTS, 1),
-        ("tall-product", ["q4_0"], 1),
+        ("one-column", WEIGHTS, 1),
+        ("tall-product", ["q4_0", "q4_K"], 1),
         ("product-pair", ["q8_0"], 2),
         ("experts", ["mxfp4", "q4_K", WEIGHTS[-1]], 1),
         ("attention", ["f16", "q8_0", "q4_0"], 1),

@@ -15,6 +15,11 @@ constexpr int64_t kFewestWeightsInTask = 1 << 15;
 // Columns are cut into more groups to give every thread work, but not into smaller ones than this.
 constexpr int64_t kFewestColumnsInGroup = 32;
 
+size_t largest_chunk(const ProductKernels& kernels) {
+    return std::max({kernels.few.packed_chunk_bytes, kernels.some.packed_chunk_bytes,
+                     kernels.many.packed_chunk_bytes});
+}
+
 class Product final : public Operation {
   public:
     Product(const ProductKernels& kernels, const ggml_tensor& node, const ggml_tensor& last,
@@ -27,9 +32,8 @@ class Product final : public Operation {
           rows_(weights_.ne[1]),
           length_(weights_.ne[0]),
           row_bytes_(weights_.nb[1]),
-          column_bytes_(divide_up(length_, kChunk) *
-                        std::max(kernels.few.packed_chunk_bytes, kernels.many.packed_chunk_bytes)),
-          packed_bytes_(round_up(ggml_nrows(&node) * column_bytes_, kCacheLine)),
+          column_bytes_(round_up(divide_up(length_, kChunk) * largest_chunk(kernels), kCacheLine)),
+          packed_bytes_(ggml_nrows(&node) * column_bytes_),
           has_experts_(node.op == GGML_OP_MUL_MAT_ID),
           packs_privately_(ggml_nrows(&node) <= kFewColumns),
           threads_(threads),

@@ -9,7 +9,7 @@
 namespace samovar::kernels {
 namespace {
 
-constexpr int kRevision = 2;  // raise it when the kernels' speed changes
+constexpr int kRevision = 3;  // raise it when the kernels' speed changes
 constexpr const char* kAttention = "attention";
 constexpr int64_t kFewestWeightsWorthTiming = 1 << 18;
 

@@ -93,6 +93,9 @@ constexpr Scheme scheme_of(Coding coding) {
     return {coding.group, coding.span, run, biased, coding.offset, summing};
 }
 
+template <typename Format>
+constexpr Scheme kSchemeOf = scheme_of(Format::kCoding);
+
 // A chunk of one column.
 template <Scheme kScheme>
 struct alignas(16) Input {

@@ -14,10 +14,14 @@ SAMOVAR_INLINE Floats magnitude(Floats x) { return from_bits(bits_of(x) & splat3
 SAMOVAR_INLINE Floats high_halves(Ints lanes) { return low_halves(shifted(lanes, -16)); }
 
 // From each byte, `count` bits that start at `from`, moved to start at `to`.
-SAMOVAR_INLINE Ints bit_field(Ints bytes, int from, int count, int to = 0) {
+template <typename Vector>
+SAMOVAR_INLINE Vector bit_field(Vector bytes, int from, int count, int to = 0) {
     return shifted(bytes, to - from) & splat8(((1 << count) - 1) << to);
 }
-SAMOVAR_INLINE Ints nibbles(Ints bytes, bool high) { return bit_field(bytes, 4 * high, 4); }
+template <typename Vector>
+SAMOVAR_INLINE Vector nibbles(Vector bytes, bool high) {
+    return bit_field(bytes, 4 * high, 4);
+}
 
 // Rearranges the bytes within each lane. kNone gives a zero.
 constexpr uint32_t kNone = 0x80;

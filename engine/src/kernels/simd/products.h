@@ -7,6 +7,7 @@
 #include "half_products.h"
 #endif
 #ifdef SAMOVAR_SUMS_IN_PAIRS
+#include "../along_rows/products.h"
 #include "widened_products.h"
 #else
 #include "rounded_products.h"
@@ -16,7 +17,18 @@ namespace samovar::kernels {
 namespace {
 
 template <typename Format>
-constexpr ProductKernels kQuantized = with_many<Format>(quantized_kernels<Format>());
+constexpr ProductKernel few_kernel() {
+#ifdef SAMOVAR_SUMS_IN_PAIRS
+    if constexpr (HasRowKernel<Format>)
+        return kernel_along_rows<Format>();
+    else
+#endif
+        return direct_kernel<Format>();
+}
+
+template <typename Format>
+constexpr ProductKernels kQuantized =
+    with_many<Format>(quantized_kernels<Format>(few_kernel<Format>()));
 
 const ProductKernels* products(ggml_type weights) {
     // clang-format off

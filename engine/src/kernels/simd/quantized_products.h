@@ -6,9 +6,6 @@
 namespace samovar::kernels {
 namespace {
 
-template <typename Format>
-constexpr Scheme kSchemeOf = scheme_of(Format::kCoding);
-
 // Calls work(block, its rows) for the blocks of `count` weights, at most a chunk, from `first` on.
 // A wide load of a small block takes bytes before it, which the first of a row may not have. So
 // that is read from a copy.
@@ -147,17 +144,23 @@ void decode_strip(Rows rows, int64_t first, int count, Pace pace, Strip& strip) 
 }
 
 template <typename Format>
-constexpr ProductKernels quantized_kernels() {
-    constexpr Scheme kScheme = kSchemeOf<Format>;
-    constexpr auto kPack =
-        pack_bytes<kScheme, Format::kCoding.bias, Format::kCoding.narrows_inputs()>;
+constexpr auto kPackFor =
+    pack_bytes<kSchemeOf<Format>, Format::kCoding.bias, Format::kCoding.narrows_inputs()>;
+
+template <typename Format>
+constexpr ProductKernel direct_kernel() {
     constexpr auto kMultiply = [](const ProductTask& task) {
         task.columns == 1 ? multiply_directly<Format, 1>(task)
                           : multiply_directly<Format, kMostDirectColumns>(task);
     };
-    constexpr ProductKernel kDirect{sizeof(Input<kScheme>), kLanes, kPack, kMultiply};
-    constexpr ProductKernel kExact = tiled_kernel<ExactTiles<kScheme>, decode_strip<Format>>(kPack);
-    return {kDirect, kExact, kExact, kMostDirectColumns, 17};
+    return {sizeof(Input<kSchemeOf<Format>>), kLanes, kPackFor<Format>, kMultiply};
+}
+
+template <typename Format>
+constexpr ProductKernels quantized_kernels(ProductKernel few) {
+    constexpr ProductKernel kExact =
+        tiled_kernel<ExactTiles<kSchemeOf<Format>>, decode_strip<Format>>(kPackFor<Format>);
+    return {few, kExact, kExact, kMostDirectColumns, 17};
 }
 
 }  // namespace

@@ -112,14 +112,15 @@ SAMOVAR_INLINE void gather(At at, Ints* out) {
     }
 }
 
+// A blend has twice the throughput of an insertion.
+SAMOVAR_INLINE Ints sides_from(const void* first, const void* second) {
+    return _mm256_blend_epi32(_mm256_castsi128_si256(load16(first)), splat128(second), 0xF0);
+}
+
 SAMOVAR_INLINE void transpose16(Rows rows, Ints* out) {
     Ints fours[4];
     SAMOVAR_UNROLL
-    for (int r = 0; r < 4; ++r) {
-        // A blend has twice the throughput of an insertion.
-        fours[r] = _mm256_blend_epi32(_mm256_castsi128_si256(load16(rows[r])),
-                                      splat128(rows[r + 4]), 0xF0);
-    }
+    for (int r = 0; r < 4; ++r) fours[r] = sides_from(rows[r], rows[r + 4]);
     transpose_fours(fours, out);
 }
 
