@@ -240,7 +240,9 @@ void bind_generation(py::module_& module) {
              "repeat_penalty"_a = py::none(), "seed"_a = py::none(),
              "presence_penalty"_a = py::none(), "frequency_penalty"_a = 0.0f, "begun"_a = Tokens{},
              "rendering"_a = py::none())
-        .def("sample", &Sampler::sample, "context"_a, "index"_a = -1, WithoutGil());
+        .def("sample", &Sampler::sample, "context"_a, "index"_a = -1, py::kw_only(),
+             "from_all"_a = false, WithoutGil())
+        .def_property_readonly("candidates", &Sampler::candidates);
     py::classh<Reply>(module, "Reply")
         .def(py::init<std::shared_ptr<const Model>, const common_chat_params&,
                       std::vector<std::string>, const Tokens&, const Tokens&>(),

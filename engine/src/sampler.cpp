@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <sstream>
 
+#include "shortlist.h"
+
 namespace samovar {
 namespace {
 
@@ -91,6 +93,7 @@ Sampler::Sampler(std::shared_ptr<const Model> model, const SamplingChoices& choi
         throw EngineError(error.what());
     }
     if (!sampler_) throw EngineError("the sampling settings are not valid");
+    shortlist_size_ = shortlist_size(params, model_->vocab());
     for (const llama_token token : history) common_sampler_accept(sampler_.get(), token, false);
     for (const llama_token token : begun) accept(token);
 }
@@ -105,7 +108,19 @@ void Sampler::accept(llama_token token) {
     }
 }
 
-llama_token Sampler::sample(const Context& context, int index) {
+llama_token Sampler::choose(const Context& context, int index, bool from_all) {
+    if (from_all || !shortlist_size_) {
+        candidates_ = llama_vocab_n_tokens(model_->vocab());
+        return common_sampler_sample(sampler_.get(), context.get(), index);
+    }
+    std::vector<llama_token_data> listed = shortlist(context.logits(index), shortlist_size_);
+    candidates_ = listed.size();
+    llama_token_data_array array{listed.data(), listed.size(), -1, false};
+    llama_sampler_apply(common_sampler_get(sampler_.get()), &array);
+    return array.data[array.selected].id;
+}
+
+llama_token Sampler::sample(const Context& context, int index, bool from_all) {
     // The logits are changed in place, and put back for whoever reads them next.
     std::vector<std::pair<float*, float>> changed;
     const bool penalizes = presence_penalty_ || frequency_penalty_;
@@ -115,7 +130,7 @@ llama_token Sampler::sample(const Context& context, int index) {
             logits[seen] -= presence_penalty_ + frequency_penalty_ * static_cast<float>(count);
         }
     }
-    const llama_token token = common_sampler_sample(sampler_.get(), context.get(), index);
+    const llama_token token = choose(context, index, from_all);
     for (const auto& [logit, value] : changed) *logit = value;
     accept(token);
     return token;

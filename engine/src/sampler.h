@@ -35,13 +35,19 @@ class Sampler {
             const Tokens& history, const Tokens& begun, const common_chat_params* prompt);
 
     // Draws from the logits of a token in the context's last batch; -1 is its end.
-    llama_token sample(const Context& context, int index);
+    // `from_all` gives the same token, without the shortlist.
+    llama_token sample(const Context& context, int index, bool from_all);
+    // How many tokens the last draw began with.
+    size_t candidates() const { return candidates_; }
 
   private:
+    llama_token choose(const Context& context, int index, bool from_all);
     void accept(llama_token token);
 
     std::shared_ptr<const Model> model_;
     common_sampler_ptr sampler_;
+    int shortlist_size_ = 0;
+    size_t candidates_ = 0;
     // Makers give these penalties for the whole reply and nothing else. llama.cpp's own cover the
     // last 64 tokens, the prompt's among them, and would count against the end-of-turn marker.
     float presence_penalty_;
