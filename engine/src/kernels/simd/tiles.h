@@ -73,15 +73,20 @@ struct ExactTiles {
         Floats ends[kSums];  // apart from `chunk`, so that these are in registers
         SAMOVAR_UNROLL
         for (int i = 0; i < kSums; ++i) ends[i] = kScheme.sums_in_steps() ? zeros() : chunk[i];
-        if constexpr (kScheme.offset) {
+        const auto add_offsets = [&](int group) SAMOVAR_INLINE_LAMBDA {
+            SAMOVAR_UNROLL
+            for (int i = 0; i < kSums; ++i) {
+                ends[i] = add_offset(ends[i], strips[i % kStrips].offsets[group],
+                                     inputs[i / kStrips], group);
+            }
+        };
+        if constexpr (kScheme.offset && kScheme.sums_in_steps()) {
+            SAMOVAR_UNROLL  // in a loop, GCC 12 keeps these sums in memory
+                for (int group = 0; group < kChunk / kScheme.group; group += 2) add_offsets(group);
+        } else if constexpr (kScheme.offset) {
             int group = 0;
-            do {
-                SAMOVAR_UNROLL
-                for (int i = 0; i < kSums; ++i) {
-                    ends[i] = add_offset(ends[i], strips[i % kStrips].offsets[group],
-                                         inputs[i / kStrips], group);
-                }
-            } while ((group += kScheme.groups_for_an_offset()) < count / kScheme.group);
+            do add_offsets(group);
+            while (++group < count / kScheme.group);
         }
         SAMOVAR_UNROLL
         for (int i = 0; i < kSums; ++i) {
@@ -174,14 +179,21 @@ void multiply_panels(const ProductTask& given, Decode decode) {
                             prefetch_near(beyond(next[r], chunk_bytes + i));
                     }
                 }
-                in_runs<Tiles::kColumns>(narrow + (tile < wider), [&]<int kCount>(int) {
+                // Each column's outputs are far from the next's, and no cache holds them all. So a
+                // tile's are asked for before its last chunk, and written right after.
+                const int width = narrow + (tile < wider);
+                const int finished = at + kChunk < task.length ? 0 : width;
+                for (int i = c; i < c + finished; ++i) {
+                    for (int s = 0; s < kStrips; ++s) places[s].prefetch(task, i);
+                }
+                in_runs<Tiles::kColumns>(width, [&]<int kCount>(int) {
                     Tiles::template multiply<kCount>(strips, count, inputs + c, multiplying,
-                                                     results + c);
+                                                     afresh(results + c));
                 });
+                for (int i = c; i < c + finished; ++i) {
+                    for (int s = 0; s < kStrips; ++s) places[s].put(task, i, results[i][s]);
+                }
             }
-        }
-        for (int c = 0; c < task.columns; ++c) {
-            for (int s = 0; s < kStrips; ++s) places[s].put(task, c, results[c][s]);
         }
     }
 }

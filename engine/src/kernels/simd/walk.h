@@ -45,6 +45,11 @@ struct StripPlace {
     int64_t first, step;  // in rows
     int64_t skip;  // the last strip steps back so that all its rows exist, and these are another's
 
+    SAMOVAR_INLINE void prefetch(const ProductTask& task, int column) const {
+        prefetch_near(beyond(task.outputs[column] + first, 0));
+        if (task.addends) prefetch_near(beyond(task.addends[column] + first, 0));
+    }
+
     SAMOVAR_INLINE void put(const ProductTask& task, int column, Floats values) const {
         if (step == 1 && skip == 0) {
             if (task.addends) values = values + load(task.addends[column] + first);
