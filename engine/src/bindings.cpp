@@ -280,6 +280,7 @@ void bind_inspect(py::module_& module) {
     module.def("kernel_usage", [] {
         return std::pair(kernels::usage.products.load(), kernels::usage.attentions.load());
     });
+    module.def("states_updated_in_place", [] { return kernels::usage.states_in_place.load(); });
     module.def("overrides_taken", overrides_taken, "load"_a);
 }
 

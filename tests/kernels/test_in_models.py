@@ -49,6 +49,33 @@ def test_experts_get_larger_batches_with_the_same_logits(tmp_path, architecture,
     assert distance(logits(batch), logits(64)) < 1e-3
 
 
+def test_a_delta_net_updates_its_state_where_it_lies(tmp_path):
+    path = write_tiny_model(tmp_path / "m.gguf", "qwen35")
+
+    def logits(kernels):
+        model = _engine.Model([str(path)], [], lambda _: True, kernels=kernels)
+        context, tokens = _engine.Context(model, 512, "f16", threads=2), model.tokenize(prose(60))
+        before, rows = _engine.states_updated_in_place(), []
+
+        def evaluate(*batches):
+            for batch in batches:
+                context.evaluate(batch, 1, _engine.Interrupt())
+                rows.append(context.logits())
+
+        evaluate(tokens[:30])
+        checkpoint = context.save_checkpoint()
+        evaluate(*([token] for token in tokens[30:36]))
+        context.load_checkpoint(checkpoint, 30)
+        evaluate(tokens[40:41], tokens[41:44])
+        context.truncate(0)
+        evaluate(tokens[:1], tokens[1:2])
+        return rows, (_engine.states_updated_in_place() - before) / len(rows)
+
+    (ours, layers), (stock, none) = logits(True), logits(False)
+    assert max(map(distance, ours, stock)) < 0.005
+    assert (layers, none) == (2, 0)  # every other layer
+
+
 @pytest.mark.parametrize("kind", ["Q4_0", "MXFP4"])
 def test_weights_that_ggml_would_repack_stay_in_the_mapped_file(tmp_path, kind):
     path = write_tiny_model(tmp_path / "m.gguf", stored_as=kind)

@@ -37,6 +37,10 @@ inline bool overlap(const ggml_tensor& a, const ggml_tensor& b) {
     return first < second + ggml_nbytes(&b) && second < first + ggml_nbytes(&a);
 }
 
+inline bool is_dense(const ggml_tensor& tensor) {
+    return tensor.type == GGML_TYPE_F32 && ggml_is_contiguous(&tensor);
+}
+
 // Of an ADD or a MUL.
 inline const ggml_tensor& other_operand(const ggml_tensor& node, const ggml_tensor& one) {
     return *node.src[node.src[0] == &one];

@@ -1,5 +1,6 @@
 #include "program.h"
 
+#include <algorithm>
 #include <cstring>
 #include <span>
 
@@ -50,6 +51,7 @@ ggml_status Program::compute(const ggml_cgraph& graph, ggml_backend_t cpu, int t
     usage.products += counts_.products;
     usage.attentions += counts_.attentions;
     usage.others += counts_.others;
+    usage.states_in_place += homes_.size();
 
     ggml_cgraph replaced = graph;
     replaced.nodes = nodes_.data();
@@ -67,10 +69,15 @@ void Program::plan_graph(const ggml_cgraph& graph) {
     nodes_.clear();
     counts_ = {};
     memory_bound_work_ = memory_bound_work(graph);
+    homes_ = find_state_homes(graph);
     const ggml_tensor* before = nullptr;  // the last node, if it is one step of ours
     for (int i = 0; i < graph.n_nodes;) {
         ggml_tensor* node = graph.nodes[i];
-        if (ggml_op_is_empty(node->op)) {  // each thread would fetch it from memory only to skip it
+        const auto moves = [node](StateHome home) {
+            return node == home.fetch || node == home.store;
+        };
+        // Each thread would fetch an empty node from memory, only to skip it.
+        if (ggml_op_is_empty(node->op) || std::ranges::any_of(homes_, moves)) {
             ++i;
             continue;
         }
@@ -102,6 +109,11 @@ Program::Planned Program::plan(const ggml_cgraph& graph, int first) {
     if (covers_attention(node) && verdicts_.allow(node)) {
         ++counts_.attentions;
         return {plan_attention(isa_, node, threads_)};
+    }
+    if (covers_delta_net(node)) {
+        ++counts_.others;
+        const auto home = std::ranges::find(homes_, &node, &StateHome::net);
+        return {plan_delta_net(isa_, node, home == homes_.end() ? nullptr : &*home, threads_)};
     }
     Planned other = plan_norms(graph, first);
     if (!other.operation) other = {plan_activation(isa_, node, threads_)};

@@ -7,6 +7,7 @@
 #include "ggml-backend.h"
 #include "isa.h"
 #include "operation.h"
+#include "state_homes.h"
 #include "streams.h"
 #include "verdicts.h"
 
@@ -14,7 +15,7 @@ namespace samovar::kernels {
 
 // How many operations our kernels have been given, in this process.
 struct Usage {
-    std::atomic<uint64_t> products = 0, attentions = 0, others = 0;
+    std::atomic<uint64_t> products = 0, attentions = 0, others = 0, states_in_place = 0;
 };
 extern Usage usage;
 
@@ -64,6 +65,7 @@ class Program {
     bool many_streams_ = false;
 
     Counts counts_;
+    std::vector<StateHome> homes_;
     int64_t memory_bound_work_ = 0;
     std::vector<std::unique_ptr<Operation>> operations_;
     std::deque<Step> steps_;

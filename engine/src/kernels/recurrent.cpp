@@ -10,10 +10,6 @@ constexpr int64_t kCopiedInTask = 8192;
 constexpr int64_t kWidestState = 512;
 constexpr int64_t kStateRowsInTask = 32;  // which stay in the nearest cache while the tokens go by
 
-bool is_dense(const ggml_tensor& tensor) {
-    return tensor.type == GGML_TYPE_F32 && ggml_is_contiguous(&tensor);
-}
-
 // Calls part(sequence, first, count) over all channels.
 template <typename Part>
 std::unique_ptr<Operation> over_channels(int threads, int64_t channels, int64_t sequences,
@@ -77,11 +73,16 @@ std::unique_ptr<Operation> plan_state_copy(const ggml_tensor& node, int threads)
     });
 }
 
-// The node holds the outputs, [sequences][tokens][heads][width], and then the new states.
-void run_delta_net(const FloatKernels& kernels, const ggml_tensor& node, int64_t sequence,
-                   int64_t head, int64_t first_row) {
+struct States {
+    const float* before;
+    float* after;
+};
+
+// The node holds the outputs, [sequences][tokens][heads][width], and then room for the new states.
+void run_delta_net(const FloatKernels& kernels, const ggml_tensor& node, States states,
+                   int64_t sequence, int64_t head, int64_t first_row) {
     const ggml_tensor &q = *node.src[0], &k = *node.src[1], &v = *node.src[2];
-    const ggml_tensor &gate = *node.src[3], &rate = *node.src[4], &state = *node.src[5];
+    const ggml_tensor &gate = *node.src[3], &rate = *node.src[4];
     const int64_t width = v.ne[0], heads = v.ne[1], tokens = v.ne[2], sequences = v.ne[3];
     const int64_t state_at = ((sequence * heads + head) * width + first_row) * width;
     float* outputs = static_cast<float*>(node.data);
@@ -91,8 +92,8 @@ void run_delta_net(const FloatKernels& kernels, const ggml_tensor& node, int64_t
     step.rows = static_cast<int>(std::min(kStateRowsInTask, width - first_row));
     step.scale = 1 / std::sqrt(static_cast<float>(width));
     step.decay = decay;
-    step.before = static_cast<const float*>(state.data) + state_at;
-    step.after = outputs + ggml_nelements(&v) + state_at;
+    step.before = states.before + state_at;
+    step.after = states.after + state_at;
     for (int64_t token = 0; token < tokens; ++token, step.before = step.after) {
         const float* logarithms = element<float>(gate, head, token, sequence);
         if (gate.ne[0] == 1) {
@@ -113,29 +114,60 @@ void run_delta_net(const FloatKernels& kernels, const ggml_tensor& node, int64_t
     }
 }
 
-std::unique_ptr<Operation> plan_delta_net(const FloatKernels& kernels, const ggml_tensor& node,
-                                          int threads) {
-    const ggml_tensor& v = *node.src[2];
-    const bool keeps_earlier_states = node.op_params[0] != 1;
-    if (keeps_earlier_states || !has_vector_rows(v) || v.ne[0] > kWidestState ||
-        !has_vector_rows(*node.src[0]) || !has_vector_rows(*node.src[1]) ||
-        !is_dense(*node.src[5])) {
-        return nullptr;
+class DeltaNet final : public Operation {
+  public:
+    DeltaNet(const FloatKernels& kernels, const ggml_tensor& node, const StateHome* home,
+             int threads)
+        : kernels_(kernels), node_(node), home_(home), tasks_(threads) {
+        rewind();
     }
-    const int64_t parts = divide_up(v.ne[0], kStateRowsInTask), heads = v.ne[1];
-    return make_loop(threads, parts * heads * v.ne[3], 1, [=, &kernels, &node](int64_t task) {
-        run_delta_net(kernels, node, task / parts / heads, task / parts % heads,
-                      task % parts * kStateRowsInTask);
-    });
-}
+
+    int phases() const override { return 1; }
+    size_t scratch_bytes() const override { return 0; }
+
+    void rewind() override {
+        tasks_.rewind();
+        float* const after_outputs = static_cast<float*>(node_.data) + ggml_nelements(node_.src[2]);
+        states_ = home_ ? States{home_->before(), home_->after()}
+                        : States{static_cast<float*>(node_.src[5]->data), after_outputs};
+    }
+
+    void run(int, int thread, char*) override {
+        const ggml_tensor& v = *node_.src[2];
+        const int64_t parts = divide_up(v.ne[0], kStateRowsInTask), heads = v.ne[1];
+        tasks_.run(parts * heads * v.ne[3], 1, thread, [&](int64_t task) {
+            run_delta_net(kernels_, node_, states_, task / parts / heads, task / parts % heads,
+                          task % parts * kStateRowsInTask);
+        });
+    }
+
+  private:
+    const FloatKernels& kernels_;
+    const ggml_tensor& node_;
+    const StateHome* home_;
+    States states_{};
+    Tasks tasks_;
+};
 
 }  // namespace
+
+bool covers_delta_net(const ggml_tensor& node) {
+    if (node.op != GGML_OP_GATED_DELTA_NET) return false;
+    const ggml_tensor& v = *node.src[2];
+    const bool keeps_earlier_states = node.op_params[0] != 1;
+    return !keeps_earlier_states && has_vector_rows(v) && v.ne[0] <= kWidestState &&
+           has_vector_rows(*node.src[0]) && has_vector_rows(*node.src[1]) && is_dense(*node.src[5]);
+}
+
+std::unique_ptr<Operation> plan_delta_net(const Isa& isa, const ggml_tensor& node,
+                                          const StateHome* home, int threads) {
+    return std::make_unique<DeltaNet>(*isa.floats, node, home, threads);
+}
 
 std::unique_ptr<Operation> plan_recurrent(const Isa& isa, const ggml_tensor& node, int threads) {
     if (node.op == GGML_OP_GET_ROWS) return plan_state_copy(node, threads);
     if (node.op == GGML_OP_CONCAT) return plan_history(*isa.floats, node, threads);
     if (node.op == GGML_OP_SSM_CONV) return plan_convolution(*isa.floats, node, threads);
-    if (node.op == GGML_OP_GATED_DELTA_NET) return plan_delta_net(*isa.floats, node, threads);
     return nullptr;
 }
 

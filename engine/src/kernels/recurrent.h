@@ -6,10 +6,16 @@
 
 #include "isa.h"
 #include "operation.h"
+#include "state_homes.h"
 
 namespace samovar::kernels {
 
-// Null for a node that it does not cover.
+bool covers_delta_net(const ggml_tensor& node);
+// `home` may be null.
+std::unique_ptr<Operation> plan_delta_net(const Isa& isa, const ggml_tensor& node,
+                                          const StateHome* home, int threads);
+
+// The others. Null for a node that it does not cover.
 std::unique_ptr<Operation> plan_recurrent(const Isa& isa, const ggml_tensor& node, int threads);
 
 }  // namespace samovar::kernels
