@@ -11,9 +11,8 @@ namespace {
 template <typename Format>
 concept HasRowKernel = requires { AlongRows<Format>::kInputs; };
 
-// The rows that are read at a time. More streams pay only where memory is the limit.
-template <typename Format>
-constexpr int kRowsAlong = std::is_same_v<Format, Q8> ? 6 : 4;
+// The rows that are read at a time. Six divide badly among 16 threads, and eight are no quicker.
+constexpr int kRowsAlong = 4;
 
 template <typename Format>
 constexpr size_t kChunkBytes = kChunk / Format::kCoding.span * Format::kBytes;
@@ -43,7 +42,7 @@ template <typename Format>
 SAMOVAR_INLINE void add_chunk(Rows rows, const RowInput<Format>* input, Floats* sums,
                               const char*& ahead, auto... first_block) {
     SAMOVAR_UNROLL
-    for (int r = 0; r < kRowsAlong<Format>; r += 2) {
+    for (int r = 0; r < kRowsAlong; r += 2) {
         if (ahead) {
             SAMOVAR_UNROLL
             for (size_t at = 0; at < 2 * kChunkBytes<Format>; at += 64)
@@ -59,25 +58,24 @@ SAMOVAR_INLINE void add_chunk(Rows rows, const RowInput<Format>* input, Floats* 
 template <typename Format>
 void multiply_along_rows(const ProductTask& given) {
     constexpr size_t kBytes = kChunkBytes<Format>;
-    constexpr int kRows = kRowsAlong<Format>;
     const ProductTask task = given;
     const auto* const inputs = static_cast<const RowInput<Format>*>(task.packed);
     const int64_t chunks = task.length / kChunk;
     const size_t rest = task.length % kChunk / Format::kCoding.span * Format::kBytes;
-    const Walk<kRows> walk(task);
+    const Walk<kRowsAlong> walk(task);
     for (int64_t panel = task.first_panel; panel < task.end_panel; ++panel) {
         const StripPlace place = walk.place(panel);
         Rows rows = walk.rows(place);
         const char* ahead =
-            place.step == 1 ? beyond(rows.first, kRows * rows.stride + 2048) : nullptr;
+            place.step == 1 ? beyond(rows.first, kRowsAlong * rows.stride + 2048) : nullptr;
         Floats sums[kLanes] = {};
         for (int64_t chunk = 0; chunk < chunks; ++chunk, rows = rows + kBytes)
             add_chunk(rows, inputs + chunk, sums, ahead);
         if constexpr (Format::kCoding.span < kChunk) {
             if (rest) {
                 const size_t before = kBytes - rest;
-                char copy[kRows][kBytes];  // for rows that are shorter than a chunk
-                for (int r = 0; chunks == 0 && r < kRows; ++r) {
+                char copy[kRowsAlong][kBytes];  // for rows that are shorter than a chunk
+                for (int r = 0; chunks == 0 && r < kRowsAlong; ++r) {
                     memset(copy[r], 0, before);
                     memcpy(copy[r] + before, rows[r], rest);
                 }
@@ -87,14 +85,14 @@ void multiply_along_rows(const ProductTask& given) {
         }
         float results[kLanes];
         store(results, totals(sums));
-        for (int64_t r = place.skip; r < kRows; ++r)
+        for (int64_t r = place.skip; r < kRowsAlong; ++r)
             put_one(task, 0, place.first + r * place.step, results[r]);
     }
 }
 
 template <typename Format>
 constexpr ProductKernel kernel_along_rows() {
-    return {sizeof(RowInput<Format>), kRowsAlong<Format>, pack_for_rows<Format>,
+    return {sizeof(RowInput<Format>), kRowsAlong, pack_for_rows<Format>,
             multiply_along_rows<Format>};
 }
 
