@@ -241,7 +241,7 @@ void bind_generation(py::module_& module) {
              "presence_penalty"_a = py::none(), "frequency_penalty"_a = 0.0f, "begun"_a = Tokens{},
              "rendering"_a = py::none())
         .def("sample", &Sampler::sample, "context"_a, "index"_a = -1, py::kw_only(),
-             "from_all"_a = false, WithoutGil())
+             "plainly"_a = false, WithoutGil())
         .def_property_readonly("candidates", &Sampler::candidates);
     py::classh<Reply>(module, "Reply")
         .def(py::init<std::shared_ptr<const Model>, const common_chat_params&,

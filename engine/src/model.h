@@ -69,6 +69,7 @@ class Model {
 
     llama_model* get() const { return model_.get(); }
     const llama_vocab* vocab() const { return llama_model_get_vocab(get()); }
+    const kernels::Isa* isa() const { return isa_; }
 
     // The value in force: llama.cpp itself would report the file's, even when overridden.
     std::optional<std::string> metadata(const std::string& key) const;

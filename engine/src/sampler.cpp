@@ -94,6 +94,10 @@ Sampler::Sampler(std::shared_ptr<const Model> model, const SamplingChoices& choi
     }
     if (!sampler_) throw EngineError("the sampling settings are not valid");
     shortlist_size_ = shortlist_size(params, model_->vocab());
+    if (model_->isa() && WholeDraw::serves(params, model_->vocab())) {
+        whole_draw_.emplace(*model_->isa()->floats, params.temp,
+                            common_sampler_get_seed(sampler_.get()));
+    }
     for (const llama_token token : history) common_sampler_accept(sampler_.get(), token, false);
     for (const llama_token token : begun) accept(token);
 }
@@ -108,8 +112,12 @@ void Sampler::accept(llama_token token) {
     }
 }
 
-llama_token Sampler::choose(const Context& context, int index, bool from_all) {
-    if (from_all || !shortlist_size_) {
+llama_token Sampler::choose(const Context& context, int index, bool plainly) {
+    if (whole_draw_ && !plainly) {
+        candidates_ = 0;
+        return whole_draw_->from(context.logits(index));
+    }
+    if (plainly || !shortlist_size_) {
         candidates_ = llama_vocab_n_tokens(model_->vocab());
         return common_sampler_sample(sampler_.get(), context.get(), index);
     }
@@ -120,7 +128,7 @@ llama_token Sampler::choose(const Context& context, int index, bool from_all) {
     return array.data[array.selected].id;
 }
 
-llama_token Sampler::sample(const Context& context, int index, bool from_all) {
+llama_token Sampler::sample(const Context& context, int index, bool plainly) {
     // The logits are changed in place, and put back for whoever reads them next.
     std::vector<std::pair<float*, float>> changed;
     const bool penalizes = presence_penalty_ || frequency_penalty_;
@@ -130,7 +138,7 @@ llama_token Sampler::sample(const Context& context, int index, bool from_all) {
             logits[seen] -= presence_penalty_ + frequency_penalty_ * static_cast<float>(count);
         }
     }
-    const llama_token token = choose(context, index, from_all);
+    const llama_token token = choose(context, index, plainly);
     for (const auto& [logit, value] : changed) *logit = value;
     accept(token);
     return token;

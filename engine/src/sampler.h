@@ -7,6 +7,7 @@
 #include "chat.h"
 #include "context.h"
 #include "sampling.h"
+#include "whole_draw.h"
 
 namespace samovar {
 
@@ -35,18 +36,19 @@ class Sampler {
             const Tokens& history, const Tokens& begun, const common_chat_params* prompt);
 
     // Draws from the logits of a token in the context's last batch; -1 is its end.
-    // `from_all` gives the same token, without the shortlist.
-    llama_token sample(const Context& context, int index, bool from_all);
-    // How many tokens the last draw began with.
+    // `plainly` leaves all the work to llama.cpp.
+    llama_token sample(const Context& context, int index, bool plainly);
+    // How many tokens llama.cpp was given for the last draw.
     size_t candidates() const { return candidates_; }
 
   private:
-    llama_token choose(const Context& context, int index, bool from_all);
+    llama_token choose(const Context& context, int index, bool plainly);
     void accept(llama_token token);
 
     std::shared_ptr<const Model> model_;
     common_sampler_ptr sampler_;
     int shortlist_size_ = 0;
+    std::optional<WholeDraw> whole_draw_;
     size_t candidates_ = 0;
     // Makers give these penalties for the whole reply and nothing else. llama.cpp's own cover the
     // last 64 tokens, the prompt's among them, and would count against the end-of-turn marker.

@@ -114,6 +114,8 @@ struct FloatKernels {
     // Adds one row of a mask, or null, to a tile's `visible` and `plain`.
     void (*scan_mask)(const ggml_fp16_t* mask, int keys, uint64_t& visible, bool& plain);
     void (*attend)(const AttentionTile& tile);
+    // Of the values, each less their maximum and then times `factor`.
+    Softmax (*softmax_of)(const float* values, int count, float factor);
     void (*normalize)(const Norm& how, const float* input, int64_t count, float* output);
     // `gate` may be null.
     void (*activate)(const Activation& how, const float* input, const float* gate, int64_t count,

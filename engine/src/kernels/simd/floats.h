@@ -8,8 +8,8 @@
 namespace samovar::kernels {
 namespace {
 
-constexpr FloatKernels kFloats{scan_mask, attend,   normalize, activate,
-                               transpose, convolve, delta_step};
+constexpr FloatKernels kFloats{scan_mask, attend,    softmax_of, normalize,
+                               activate,  transpose, convolve,   delta_step};
 
 }  // namespace
 }  // namespace samovar::kernels

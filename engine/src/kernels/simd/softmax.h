@@ -1,4 +1,4 @@
-// Attention's masks, and its running softmax.
+// Softmaxes, and attention's masks.
 #pragma once
 
 #include "lanes.h"
@@ -49,6 +49,15 @@ SAMOVAR_INLINE void weigh(const AttentionTile& tile, int row, int keys, float* s
         sum = sum + weight;
     }
     softmax.sum += total(sum);
+}
+
+Softmax softmax_of(const float* values, int count, float factor) {
+    Floats top = load(values), sum = zeros();
+    for (int i = kLanes; i < count; i += kLanes) top = larger(top, load(values + i));
+    const float max = largest(top);
+    for (int i = 0; max != -INFINITY && i < count; i += kLanes)
+        sum = sum + exponential((load(values + i) - splat(max)) * splat(factor));
+    return {max, total(sum)};
 }
 
 void scan_mask(const ggml_fp16_t* mask, int keys, uint64_t& visible, bool& plain) {

@@ -1,4 +1,4 @@
-"""Drawing from a shortlist of the best logits gives the token that drawing from all gives."""
+"""The quick ways to draw a token give the one that llama.cpp draws from all the logits."""
 
 import numpy as np
 import pytest
@@ -7,6 +7,7 @@ from samovar import _engine
 from support.real_model import smol_135m
 from support.tiny_models import write_tiny_model
 
+WHOLE = {"top_k": 0, "top_p": 1.0, "min_p": 0.0}
 CHOICES = [
     {},
     {"temperature": 0.0},
@@ -46,10 +47,10 @@ def logits(request, tmp_path_factory):
     return model, context, tokens
 
 
-def draws(logits, from_all, **choices):
+def draws(logits, plainly, **choices):
     model, context, tokens = logits
     sampler = _engine.Sampler(model, tokens, seed=1, **choices)
-    drawn = [sampler.sample(context, i % len(tokens), from_all=from_all) for i in range(200)]
+    drawn = [sampler.sample(context, i % len(tokens), plainly=plainly) for i in range(200)]
     return drawn, sampler.candidates
 
 
@@ -59,6 +60,23 @@ def test_the_same_tokens_are_drawn_from_fewer(logits, choices):
     assert short == plain and few < min(every, 1000)
 
 
-@pytest.mark.parametrize("choices", [{"top_k": 0}, {"top_k": 200}, {"repeat_penalty": 0.5}])
+@pytest.mark.parametrize(
+    "choices",
+    [{"top_k": 0}, {"top_k": 200}, {"repeat_penalty": 0.5}, {**WHOLE, "repeat_penalty": 2}],
+)
 def test_settings_that_can_reach_any_token_get_them_all(logits, choices):
     assert draws(logits, False, **choices) == draws(logits, True, **choices)
+
+
+@pytest.mark.skipif(not _engine.HAS_KERNELS, reason="this CPU has none of our kernels")
+@pytest.mark.parametrize("temperature", [0.01, 0.7, 1.0, 1.5])
+@pytest.mark.parametrize("logits", ["real", "ties"], indirect=True)
+def test_a_draw_from_the_whole_vocabulary_is_the_same(logits, temperature):
+    choices = {**WHOLE, "temperature": temperature, "presence_penalty": 0.5}
+    (quick, none), (plain, every) = (draws(logits, each, **choices) for each in (False, True))
+    assert quick == plain and none == 0 < every
+
+
+@pytest.mark.parametrize("logits", ["suppressing"], indirect=True)
+def test_suppressed_tokens_stay_out_of_a_draw_from_the_whole_vocabulary(logits):
+    assert draws(logits, False, **WHOLE) == draws(logits, True, **WHOLE)
