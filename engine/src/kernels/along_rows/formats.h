@@ -43,13 +43,6 @@ SAMOVAR_INLINE Two products(Two codes, const auto& input, int vector) {
     return both<pair_products>(codes, load32(input.values + 32 * vector));
 }
 
-// Each row's unit is a 16-bit float.
-SAMOVAR_INLINE void add_in_units(Two total, Rows units, float scale, Floats* sums) {
-    const Floats scales = splat(scale);
-    sums[0] = multiply_add(to_floats(total.first), splat_half(units[0]) * scales, sums[0]);
-    sums[1] = multiply_add(to_floats(total.second), splat_half(units[1]) * scales, sums[1]);
-}
-
 // The formats with blocks of 256. Their scales are words here, so that widening the sums of pairs
 // takes them along, and the bias is one product with all the groups' sums of inputs.
 template <int kGroup>
@@ -70,6 +63,13 @@ struct LargeBlocks {
         pairs = both<word_products>(pairs, first);
         more = both<word_products>(more, apart ? repeated_word(scales, at + apart) : first);
         return both<add32>(both<add32>(total, pairs), more);
+    }
+
+    // Each row's unit is a 16-bit float.
+    static SAMOVAR_INLINE void add_in_units(Two total, Rows units, float scale, Floats* sums) {
+        const Floats scales = splat(scale);
+        sums[0] = multiply_add(to_floats(total.first), splat_half(units[0]) * scales, sums[0]);
+        sums[1] = multiply_add(to_floats(total.second), splat_half(units[1]) * scales, sums[1]);
     }
 };
 
@@ -131,29 +131,49 @@ struct AlongRows<IQ4XS> : LargeBlocks<32> {
     }
 };
 
+// With blocks of 32, the sums of a chunk are folded into one vector, where a lane is a block,
+// before they are scaled.
+SAMOVAR_INLINE void add_blocks(Two total, const auto& input, Floats* sums, auto scales_of_row) {
+    SAMOVAR_UNROLL
+    for (int r = 0; r < 2; ++r) {
+        const Floats scales = scales_of_row(r) * load(input.scales);
+        sums[r] = multiply_add(to_floats(r ? total.second : total.first), scales, sums[r]);
+    }
+}
+
 template <>
 struct AlongRows<Q8> {
-    static constexpr Scheme kInputs{32, 32, 32, false, false, Summing::kPairs};
-    static constexpr int kInputBias = 0;
+    static constexpr Scheme kInputs = kSchemeOf<Q8>;
+    static constexpr int kInputBias = Q8::kCoding.bias;
 
     static SAMOVAR_INLINE void arrange(Input<kInputs>&) {}
 
+    template <int kBlocks>
+    static SAMOVAR_INLINE Two sums_of(Rows rows, const Input<kInputs>& input, int block,
+                                      int first) {
+        if (block + kBlocks <= first) return splat32(0);
+        if constexpr (kBlocks == 1) {
+            const Two codes = loaded<load32>(rows + (block * Q8::kBytes + 2));
+            const Two flipped = codes ^ load32(input.flips + 32 * block);
+            return both<join_pairs>(
+                both<pair_products>(load32(input.values + 32 * block), flipped));
+        } else {
+            const Two front = sums_of<kBlocks / 2>(rows, input, block, first);
+            const Two back = sums_of<kBlocks / 2>(rows, input, block + kBlocks / 2, first);
+            return both<folded<kBlocks / 2, add32>>(front, back);
+        }
+    }
+
     static SAMOVAR_INLINE void add(Rows rows, const Input<kInputs>& input, Floats* sums,
                                    int first = 0) {
-        SAMOVAR_UNROLL
-        for (int block = 0; block < kChunk / 32; ++block) {
-            if (block < first) continue;
-            const Rows own = rows + block * Q8::kBytes;
-            const Two codes = loaded<load32>(own + 2);
-            const Two values = both<with_signs>(load32(input.values + 32 * block), codes);
-            const Two pairs = both<pair_products>(both<byte_magnitudes>(codes), values);
-            add_in_units(both<join_pairs>(pairs), own, input.scales[block], sums);
-        }
+        const Two total = both<add32>(sums_of<8>(rows, input, 0, first), load32(input.unbias));
+        add_blocks(total, input, sums, [&](int r) SAMOVAR_INLINE_LAMBDA {
+            return first_halves({rows[r], Q8::kBytes});
+        });
     }
 };
 
-// Blocks of 32 with a scale of one or two bytes, and nibbles. The sums of eight blocks are folded
-// into one vector, where a lane is a block, before they are scaled.
+// Blocks of 32 with a scale of one or two bytes, and nibbles.
 template <typename Format, typename Self>
 struct SmallBlocks {
     static constexpr Scheme kInputs = kSchemeOf<Format>;
@@ -170,30 +190,31 @@ struct SmallBlocks {
         return sides_from(beyond(blocks, kScaleBytes), beyond(blocks, kBytes + kScaleBytes));
     }
 
-    static SAMOVAR_INLINE Two pairs_of(Rows rows, const Input<kInputs>& input, int pair) {
-        const Two bytes = loaded<nibbles_of_two>(rows + 2 * pair * kBytes);
-        const Two low = Self::codes(nibbles(bytes, false)),
-                  high = Self::codes(nibbles(bytes, true));
-        const Two pairs = products(low, input, 2 * pair);
-        return both<add16>(pairs, products(high, input, 2 * pair + 1));
+    // In words, with the even blocks on the first side.
+    template <int kBlocks>
+    static SAMOVAR_INLINE Two sums_of(Rows rows, const Input<kInputs>& input, int block,
+                                      int first) {
+        if (block + kBlocks <= first) return splat32(0);
+        if constexpr (kBlocks == 2) {
+            const Two bytes = loaded<nibbles_of_two>(rows + block * kBytes);
+            const Two low = Self::codes(nibbles(bytes, false));
+            const Two high = Self::codes(nibbles(bytes, true));
+            const Two pairs = products(low, input, block);
+            return both<add16>(pairs, products(high, input, block + 1));
+        } else {
+            const Two front = sums_of<kBlocks / 2>(rows, input, block, first);
+            const Two back = sums_of<kBlocks / 2>(rows, input, block + kBlocks / 2, first);
+            return both<folded<kBlocks / 4, add16>>(front, back);
+        }
     }
 
     static SAMOVAR_INLINE void add(Rows rows, const Input<kInputs>& input, Floats* sums,
                                    int first = 0) {
-        const auto four_from = [&](int block) SAMOVAR_INLINE_LAMBDA {
-            const Two pairs = block + 2 > first ? pairs_of(rows, input, block / 2) : splat32(0);
-            return both<folded_by_eights>(pairs, pairs_of(rows, input, block / 2 + 1));
-        };
-        const Two front = first < 4 ? four_from(0) : splat32(0);
-        const Two all = both<folded>(front, four_from(4));
-        const Two total = both<join_pairs>(both<add16>(all, load32(input.unbias)));
-        SAMOVAR_UNROLL
-        for (int r = 0; r < 2; ++r) {
+        const Two pairs = both<add16>(sums_of<8>(rows, input, 0, first), load32(input.unbias));
+        add_blocks(both<join_pairs>(pairs), input, sums, [&](int r) SAMOVAR_INLINE_LAMBDA {
             // An odd block begins one or two bytes into its lane.
-            const Ints heads = lane_from_each({rows[r], 2 * kBytes});
-            const Floats scales = Self::scales(heads) * load(input.scales);
-            sums[r] = multiply_add(to_floats(r ? total.second : total.first), scales, sums[r]);
-        }
+            return Self::scales(lane_from_each({rows[r], 2 * kBytes}));
+        });
     }
 };
 

@@ -29,6 +29,7 @@ SAMOVAR_INLINE Two loaded(Rows rows) {
 }
 
 SAMOVAR_INLINE Two operator&(Two a, Ints mask) { return {a.first & mask, a.second & mask}; }
+SAMOVAR_INLINE Two operator^(Two a, Two b) { return {a.first ^ b.first, a.second ^ b.second}; }
 SAMOVAR_INLINE Two operator|(Two a, Two b) {
     return {in_order(a.first | b.first), in_order(a.second | b.second)};
 }
@@ -39,7 +40,6 @@ SAMOVAR_INLINE Two shifted(Two a, int bits) {
 SAMOVAR_INLINE Ints each_to_left(Ints lanes, Ints bits) { return _mm256_sllv_epi32(lanes, bits); }
 SAMOVAR_INLINE Ints each_to_right(Ints lanes, Ints bits) { return _mm256_srlv_epi32(lanes, bits); }
 SAMOVAR_INLINE Ints multiply32(Ints a, Ints b) { return _mm256_mullo_epi32(a, b); }
-SAMOVAR_INLINE Ints with_signs(Ints bytes, Ints signs) { return _mm256_sign_epi8(bytes, signs); }
 
 // One value for the first 16 bytes, and one for the rest.
 SAMOVAR_INLINE Ints by_side(uint32_t low, uint32_t high) {
@@ -63,15 +63,13 @@ SAMOVAR_INLINE Two repeated_word(Two words, int at) {
     return both<shuffled>(words, splat32(0x01000100 + 0x02020202 * at));
 }
 
-// On each side, the sums of neighbouring lanes: a's two and then b's. Their words stay apart.
+// One step in summing several vectors, each into one lane. Both hold parts of kSums sums, which
+// take turns among the lanes. So does the result, with twice as many: a's and then b's.
+template <int kSums, auto kAdd>
 SAMOVAR_INLINE Ints folded(Ints a, Ints b) {
-    return add16(bits_of(_mm256_shuffle_ps(from_bits(a), from_bits(b), _MM_SHUFFLE(2, 0, 2, 0))),
-                 bits_of(_mm256_shuffle_ps(from_bits(a), from_bits(b), _MM_SHUFFLE(3, 1, 3, 1))));
-}
-
-// The same, of lanes that are two apart.
-SAMOVAR_INLINE Ints folded_by_eights(Ints a, Ints b) {
-    return add16(_mm256_blend_epi32(a, b, 0xCC), _mm256_alignr_epi8(b, a, 8));
+    if (kSums == 1) return kAdd(_mm256_unpacklo_epi32(a, b), _mm256_unpackhi_epi32(a, b));
+    if (kSums == 2) return kAdd(_mm256_blend_epi32(a, b, 0xCC), _mm256_alignr_epi8(b, a, 8));
+    return kAdd(_mm256_blend_epi32(a, b, 0xF0), _mm256_permute2x128_si256(a, b, 0x21));
 }
 
 SAMOVAR_INLINE Floats splat_half(const char* at) {
