@@ -2,10 +2,14 @@ import sys
 
 import pytest
 
+from samovar import _engine
 from samovar.errors import ModelError
 from samovar.models.library.local_model import examine
-from samovar.models.memory.fit import Verdict, assess, comfortable_size, rough_verdict
+from samovar.models.memory.dry_run import dry_run
+from samovar.models.memory.fit import Verdict, assess, comfortable_size, need_for, rough_verdict
+from samovar.models.memory.growth import CHECKPOINTS_IN_MEMORY
 from samovar.models.settings.values import save_values
+from samovar.models.spec import ModelSettings
 from support.real_model import smol_135m
 from support.real_model_memory import peak_of_chat
 from support.tiny_models import write_tiny_model
@@ -52,6 +56,18 @@ def test_a_smaller_kv_type_and_a_sliding_window_need_less(home, long_model):
     assert assess(home, long_model).need.state < 0.6 * full
     windowed = examine(home, write_tiny_model(home.models / "w.gguf", "gemma3", context=131072))
     assert assess(home, windowed).need.state < 0.6 * full
+
+
+@pytest.mark.parametrize("architecture", ["gemma3", "gpt-oss"])  # experts have larger batches
+def test_a_windows_checkpoints_are_counted_at_their_size(home, architecture):
+    window = {f"{architecture}.attention.sliding_window": 128}
+    path = write_tiny_model(home.models / "w.gguf", architecture, metadata=window)
+    context = _engine.Context(_engine.Model([str(path)], [], lambda _: True), 1024, threads=1)
+    context.evaluate([1] * 200, 0, _engine.Interrupt())
+    rows = dry_run(home, [path], ModelSettings()).allocations
+    peak = need_for(examine(home, path).header, rows, 600, 1024).state  # as it grows from 512
+    each = (peak - rows[1].state - 512 * context.bytes_per_token) / (CHECKPOINTS_IN_MEMORY + 1)
+    assert each == pytest.approx(len(context.save_checkpoint()), rel=0.1)
 
 
 def test_a_model_that_llama_cpp_refuses_is_named(home):

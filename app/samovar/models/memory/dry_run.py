@@ -24,9 +24,10 @@ _PATIENCE_SECONDS = 120
 
 
 class Allocation(NamedTuple):
-    """Bytes, for a context of `tokens`."""
+    """Bytes, for a context of `tokens` that reads `batch` at a time."""
 
     tokens: int
+    batch: int
     weights: int
     state: int
     compute: int
@@ -100,7 +101,7 @@ def _answer(files: list[str], overrides: list[Any], kv_type: str, head: bool) ->
         while len(allocations) < 2 or capacity <= min(model.trained_context, _LARGEST_CAPACITY):
             context = _engine.Context(model, capacity, kv_type, threads=1, snapshots=True)
             uses = zip(*_engine.memory_use(context).values(), strict=True)
-            allocations.append(Allocation(capacity, *map(sum, uses)))
+            allocations.append(Allocation(capacity, context.batch, *map(sum, uses)))
             capacity *= 2
         return DryRun(None, taken, allocations, model.tensor_split_obstacle(kv_type != "f16"))
     except _engine.EngineError as error:

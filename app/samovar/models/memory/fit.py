@@ -32,7 +32,6 @@ TYPICAL_CHAT = 8192  # tokens: what a verdict is for, unless the model's limit i
 _SHORT_CHAT = 1024
 _COMFORTABLE = 0.85  # of free memory
 _CHECKPOINTS = CHECKPOINTS_IN_MEMORY + 1  # one more exists while a batch may be interrupted
-_BATCH = 256
 # The engine process itself, and llama.cpp's tables for a vocabulary. Measured: see docs/models.md.
 _PROCESS_BYTES = 40_000_000
 _ALLOCATOR_KEEPS = 24 << 20  # at most, of the smaller contexts that a chat has outgrown
@@ -209,7 +208,7 @@ def need_for(
     checkpoint = max(0, held.state - per_token * capacity) // 2
     if window := header.get(f"{header.architecture}.attention.sliding_window", int):
         # The context also has room for a batch beside its two windows, and a checkpoint has not.
-        checkpoint = checkpoint * 2 * window // (2 * window + _BATCH)
+        checkpoint = checkpoint * 2 * window // (2 * window + held.batch)
     state = held.state + moved * per_token + _CHECKPOINTS * checkpoint
     vocabulary = sum(
         entry.value * cost
@@ -221,8 +220,8 @@ def need_for(
 
 
 def _together(own: Allocation, draft: Sequence[Allocation]) -> Allocation:
-    _, *extra = _allocation(draft, own.tokens)
-    return Allocation(own.tokens, *(a + b for a, b in zip(own[1:], extra, strict=True)))
+    extra = _allocation(draft, own.tokens)[2:]
+    return Allocation(*own[:2], *(a + b for a, b in zip(own[2:], extra, strict=True)))
 
 
 def _allocation(known: Sequence[Allocation], tokens: int) -> Allocation:
