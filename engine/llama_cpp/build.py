@@ -58,7 +58,7 @@ class Build:
     @property
     def hooks(self) -> list[Path]:
         """The first is given to CMake, and includes the others."""
-        names = ["headers"] if self.tools else ["app", "headers", "this_cpu"]
+        names = ["headers", "amx"] if self.tools else ["app", "headers", "amx", "this_cpu"]
         return [HERE / f"{name}.cmake" for name in names]
 
     @property
