@@ -37,6 +37,10 @@ inline bool overlap(const ggml_tensor& a, const ggml_tensor& b) {
     return first < second + ggml_nbytes(&b) && second < first + ggml_nbytes(&a);
 }
 
+inline bool is_computed(const ggml_tensor& node) {
+    return node.flags & GGML_TENSOR_FLAG_COMPUTE && !ggml_is_empty(&node);
+}
+
 inline bool is_dense(const ggml_tensor& tensor) {
     return tensor.type == GGML_TYPE_F32 && ggml_is_contiguous(&tensor);
 }

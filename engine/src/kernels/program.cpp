@@ -98,7 +98,7 @@ void Program::plan_graph(const ggml_cgraph& graph) {
 
 Program::Planned Program::plan(const ggml_cgraph& graph, int first) {
     const ggml_tensor& node = *graph.nodes[first];
-    if (!(node.flags & GGML_TENSOR_FLAG_COMPUTE) || ggml_is_empty(&node)) return {};
+    if (!is_computed(node)) return {};
     if (covers_product(isa_, node) && verdicts_.allow(node)) {
         ++counts_.products;
         const bool adds = ggml_can_fuse(&graph, first, {GGML_OP_MUL_MAT, GGML_OP_ADD}) &&

@@ -13,9 +13,8 @@ const ggml_tensor* owner(const ggml_tensor* tensor) {
     return tensor && tensor->view_src ? tensor->view_src : tensor;
 }
 
-bool is_computed(const ggml_tensor* node) {
-    return node->flags & GGML_TENSOR_FLAG_COMPUTE && !ggml_op_is_empty(node->op) &&
-           !ggml_is_empty(node);
+bool does_work(const ggml_tensor* node) {
+    return is_computed(*node) && !ggml_op_is_empty(node->op);
 }
 
 bool is_whole_state(const ggml_tensor& tensor, const ggml_tensor& net) {
@@ -57,7 +56,7 @@ const float* StateHome::before() const {
 std::vector<StateHome> find_state_homes(const ggml_cgraph& graph) {
     std::vector<const ggml_tensor*> working;
     std::ranges::copy_if(std::span(graph.nodes, graph.n_nodes), std::back_inserter(working),
-                         is_computed);
+                         does_work);
     std::vector<StateHome> homes;
     for (const ggml_tensor* net : working) {
         if (!covers_delta_net(*net)) continue;

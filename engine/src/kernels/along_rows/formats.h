@@ -132,7 +132,21 @@ struct AlongRows<IQ4XS> : LargeBlocks<32> {
 };
 
 // With blocks of 32, the sums of a chunk are folded into one vector, where a lane is a block,
-// before they are scaled.
+// before they are scaled. kSumsOf gives those of kTogether blocks.
+template <auto kSumsOf, int kTogether, auto kAdd, int kBlocks = kChunk / 32>
+SAMOVAR_INLINE Two fold_blocks(Rows rows, const auto& input, int first, int block = 0) {
+    if (block + kBlocks <= first) return splat32(0);
+    if constexpr (kBlocks == kTogether) {
+        return kSumsOf(rows, input, block);
+    } else {
+        constexpr int kHalf = kBlocks / 2;
+        const Two front = fold_blocks<kSumsOf, kTogether, kAdd, kHalf>(rows, input, first, block);
+        const Two back =
+            fold_blocks<kSumsOf, kTogether, kAdd, kHalf>(rows, input, first, block + kHalf);
+        return both<folded<kHalf / kTogether, kAdd>>(front, back);
+    }
+}
+
 SAMOVAR_INLINE void add_blocks(Two total, const auto& input, Floats* sums, auto scales_of_row) {
     SAMOVAR_UNROLL
     for (int r = 0; r < 2; ++r) {
@@ -148,25 +162,16 @@ struct AlongRows<Q8> {
 
     static SAMOVAR_INLINE void arrange(Input<kInputs>&) {}
 
-    template <int kBlocks>
-    static SAMOVAR_INLINE Two sums_of(Rows rows, const Input<kInputs>& input, int block,
-                                      int first) {
-        if (block + kBlocks <= first) return splat32(0);
-        if constexpr (kBlocks == 1) {
-            const Two codes = loaded<load32>(rows + (block * Q8::kBytes + 2));
-            const Two flipped = codes ^ load32(input.flips + 32 * block);
-            return both<join_pairs>(
-                both<pair_products>(load32(input.values + 32 * block), flipped));
-        } else {
-            const Two front = sums_of<kBlocks / 2>(rows, input, block, first);
-            const Two back = sums_of<kBlocks / 2>(rows, input, block + kBlocks / 2, first);
-            return both<folded<kBlocks / 2, add32>>(front, back);
-        }
+    static SAMOVAR_INLINE Two sums_of(Rows rows, const Input<kInputs>& input, int block) {
+        const Two codes = loaded<load32>(rows + (block * Q8::kBytes + 2));
+        const Two flipped = codes ^ load32(input.flips + 32 * block);
+        return both<join_pairs>(both<pair_products>(load32(input.values + 32 * block), flipped));
     }
 
     static SAMOVAR_INLINE void add(Rows rows, const Input<kInputs>& input, Floats* sums,
                                    int first = 0) {
-        const Two total = both<add32>(sums_of<8>(rows, input, 0, first), load32(input.unbias));
+        const Two total =
+            both<add32>(fold_blocks<sums_of, 1, add32>(rows, input, first), load32(input.unbias));
         add_blocks(total, input, sums, [&](int r) SAMOVAR_INLINE_LAMBDA {
             return first_halves({rows[r], Q8::kBytes});
         });
@@ -190,27 +195,19 @@ struct SmallBlocks {
         return sides_from(beyond(blocks, kScaleBytes), beyond(blocks, kBytes + kScaleBytes));
     }
 
-    // In words, with the even blocks on the first side.
-    template <int kBlocks>
-    static SAMOVAR_INLINE Two sums_of(Rows rows, const Input<kInputs>& input, int block,
-                                      int first) {
-        if (block + kBlocks <= first) return splat32(0);
-        if constexpr (kBlocks == 2) {
-            const Two bytes = loaded<nibbles_of_two>(rows + block * kBytes);
-            const Two low = Self::codes(nibbles(bytes, false));
-            const Two high = Self::codes(nibbles(bytes, true));
-            const Two pairs = products(low, input, block);
-            return both<add16>(pairs, products(high, input, block + 1));
-        } else {
-            const Two front = sums_of<kBlocks / 2>(rows, input, block, first);
-            const Two back = sums_of<kBlocks / 2>(rows, input, block + kBlocks / 2, first);
-            return both<folded<kBlocks / 4, add16>>(front, back);
-        }
+    // Of two blocks, in words, with the even one on the first side.
+    static SAMOVAR_INLINE Two sums_of(Rows rows, const Input<kInputs>& input, int block) {
+        const Two bytes = loaded<nibbles_of_two>(rows + block * kBytes);
+        const Two low = Self::codes(nibbles(bytes, false));
+        const Two high = Self::codes(nibbles(bytes, true));
+        const Two pairs = products(low, input, block);
+        return both<add16>(pairs, products(high, input, block + 1));
     }
 
     static SAMOVAR_INLINE void add(Rows rows, const Input<kInputs>& input, Floats* sums,
                                    int first = 0) {
-        const Two pairs = both<add16>(sums_of<8>(rows, input, 0, first), load32(input.unbias));
+        const Two pairs =
+            both<add16>(fold_blocks<sums_of, 2, add16>(rows, input, first), load32(input.unbias));
         add_blocks(both<join_pairs>(pairs), input, sums, [&](int r) SAMOVAR_INLINE_LAMBDA {
             // An odd block begins one or two bytes into its lane.
             return Self::scales(lane_from_each({rows[r], 2 * kBytes}));
