@@ -38,6 +38,11 @@ class Samovar:
         options = RunOptions(sampling, settings, make_title=False)
         return self.run(Send(chat, text, options=options))[events.Done][1].value
 
+    def pause(self) -> None:
+        """As a user does between messages: until the engine has ended its work for idle time."""
+        while engine_processes()[0].cpu_percent(interval=0.6):
+            pass
+
     def close(self) -> None:
         self._worker.close()
 

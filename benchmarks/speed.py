@@ -96,6 +96,7 @@ def run_samovar(model: Path, work: Work, device: str, *settings: str) -> tuple[l
         setup = ChatSetup(str(model))
         warm = app.ask(setup, "warm", Sampling(max_tokens=2), *settings)
         assert warm.device.lower().replace(" ", "") == device.lower(), f"it ran on {warm.device}"
+        app.pause()
         text = words(max(1, work.tokens - TEMPLATE_TOKENS), uuid.uuid4())
         if work.generate:
             sampling = Sampling(max_tokens=GENERATED + 1)

@@ -115,7 +115,15 @@ void bind_context(py::module_& module) {
         .def_property_readonly("capacity", &Context::capacity)
         .def_property_readonly("bytes_per_token", &Context::bytes_per_token)
         .def_property_readonly("rewinds_freely", &Context::rewinds_freely)
-        .def("evaluate", &Context::evaluate, "tokens"_a, "outputs"_a, "interrupt"_a, WithoutGil())
+        .def("evaluate", &Context::evaluate, "tokens"_a, "outputs"_a, "interrupt"_a, "best"_a = 0,
+             WithoutGil())
+        .def(
+            "rearrange_some", [](Context& context) { return context.rearranged().advance(); },
+            WithoutGil())
+        .def_property_readonly("rearrangeable_bytes",
+                               [](Context& context) { return context.rearranged().bytes(); })
+        .def_property_readonly("rearranged_bytes",
+                               [](Context& context) { return context.rearranged().bytes_done(); })
         .def(
             "evaluate_tile",
             [](Context& context, std::string_view tile, const Interrupt& interrupt) {
@@ -242,6 +250,7 @@ void bind_generation(py::module_& module) {
              "rendering"_a = py::none())
         .def("sample", &Sampler::sample, "context"_a, "index"_a = -1, py::kw_only(),
              "plainly"_a = false, WithoutGil())
+        .def_property_readonly("best", &Sampler::best)
         .def_property_readonly("candidates", &Sampler::candidates);
     py::classh<Reply>(module, "Reply")
         .def(py::init<std::shared_ptr<const Model>, const common_chat_params&,
@@ -277,10 +286,14 @@ void bind_inspect(py::module_& module) {
             return uses;
         },
         "context"_a);
+    module.def("chosen_kernels",
+               [] { return kernels::chosen_isa() ? kernels::chosen_isa()->name : ""; });
     module.def("kernel_usage", [] {
         return std::pair(kernels::usage.products.load(), kernels::usage.attentions.load());
     });
     module.def("states_updated_in_place", [] { return kernels::usage.states_in_place.load(); });
+    module.def("rearranged_reads", [] { return kernels::usage.rearranged.load(); });
+    module.def("logits_left_rough", [] { return kernels::logits_left_rough.load(); });
     module.def("overrides_taken", overrides_taken, "load"_a);
 }
 

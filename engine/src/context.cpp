@@ -33,6 +33,7 @@ Context::Context(std::shared_ptr<const Model> model, int capacity, const std::st
     : model_(std::move(model)),
       params_(
           context_params(kv_type, threads, model_->wholly_on_devices() || model_->has_experts())),
+      rearranged_(model_->worth_rearranging(params_.n_threads)),
       snapshots_(snapshots) {
     allocate(capacity);
     if (!memory()) throw EngineError("it is not a chat model");
@@ -48,10 +49,11 @@ void Context::allocate(int capacity) {
     length_ = 0;
     params_.n_ctx = capacity;
     forget_logged_error();
-    context_ = model_->new_context(params_);
+    context_ = model_->new_context(params_, rearranged_);
     if (!context_) throw EngineError(logged_error());
     batch_.reset(llama_batch_ext_init(get()));
-    if (memory() && growing_part(memory())) head_ = MultiTokenHead::make(*model_, params_);
+    if (memory() && growing_part(memory()))
+        head_ = MultiTokenHead::make(*model_, params_, rearranged_);
     if (const auto* part = memory() ? growing_part(memory()).value_or(nullptr) : nullptr) {
         landing_ = Landing(*static_cast<const llama_kv_cache*>(part));
     }
@@ -70,7 +72,7 @@ size_t Context::bytes_per_token() const {
     return bytes / capacity();
 }
 
-bool Context::evaluate(const Tokens& tokens, int outputs, const Interrupt& interrupt) {
+bool Context::evaluate(const Tokens& tokens, int outputs, const Interrupt& interrupt, int best) {
     const int count = static_cast<int>(tokens.size());
     if (outputs > kMostOutputs) throw std::invalid_argument("too many outputs");
     const llama_pos start = position_of(length_);
@@ -85,7 +87,12 @@ bool Context::evaluate(const Tokens& tokens, int outputs, const Interrupt& inter
         }
         return false;
     };
-    if (!process(count, fill, interrupt)) return false;
+    {
+        const std::unique_ptr<int, void (*)(int*)> all_again(&rearranged_.best,
+                                                             [](int* asked) { *asked = 0; });
+        rearranged_.best = best;
+        if (!process(count, fill, interrupt)) return false;
+    }
     if (head_) head_->observe(batch_begin_, tokens, llama_get_embeddings_nextn(get()));
     return true;
 }

@@ -40,10 +40,12 @@ class Context {
     // only cells that were out of sight before it.
     bool takes_back() const;
     MultiTokenHead* head() const { return head_.get(); }
+    kernels::RearrangedWeights& rearranged() { return rearranged_; }
 
     // Appends at most batch() tokens, with logits for the last `outputs` of them. False if
-    // interrupted, and then nothing has changed.
-    bool evaluate(const Tokens& tokens, int outputs, const Interrupt& interrupt);
+    // interrupted, and then nothing has changed. Unless `best` is 0, only that many of the highest
+    // logits need be exact.
+    bool evaluate(const Tokens& tokens, int outputs, const Interrupt& interrupt, int best);
     // Appends a whole tile, in the same way.
     bool evaluate_tile(const Tile& tile, const Interrupt& interrupt);
     // By a token's place in the last batch; -1 is its end.
@@ -84,6 +86,7 @@ class Context {
 
     std::shared_ptr<const Model> model_;
     llama_context_params params_;
+    kernels::RearrangedWeights rearranged_;
     llama_context_ptr context_;
     llama_batch_ext_ptr batch_;
     std::unique_ptr<MultiTokenHead> head_;

@@ -5,12 +5,13 @@
 namespace samovar {
 
 std::unique_ptr<MultiTokenHead> MultiTokenHead::make(const Model& model,
-                                                     llama_context_params params) {
+                                                     llama_context_params params,
+                                                     const kernels::RearrangedWeights& rearranged) {
     if (!model.has_head()) return nullptr;
     params.ctx_type = LLAMA_CONTEXT_TYPE_MTP;
     params.type_k = params.type_v = GGML_TYPE_F16;
     params.n_outputs_max = params.n_seq_max;
-    llama_context_ptr context = model.new_context(params);
+    llama_context_ptr context = model.new_context(params, rearranged);
     if (!context) return nullptr;
     llama_set_embeddings_nextn(context.get(), true, /*masked=*/true);
     return std::unique_ptr<MultiTokenHead>(

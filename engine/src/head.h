@@ -14,7 +14,8 @@ namespace samovar {
 class MultiTokenHead {
   public:
     // Null if the model has none that llama.cpp can run.
-    static std::unique_ptr<MultiTokenHead> make(const Model& model, llama_context_params params);
+    static std::unique_ptr<MultiTokenHead> make(const Model& model, llama_context_params params,
+                                                const kernels::RearrangedWeights& rearranged);
 
     llama_context* get() const { return context_.get(); }
 

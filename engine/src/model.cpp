@@ -75,8 +75,11 @@ Model::Model(const std::vector<std::string>& files, const std::vector<Override>&
 
     forget_logged_error();
     RepackingAid aid;
-    const auto offer = offer_kernels(
-        [&](const ggml_tensor& product) { aid.without([&] { verdicts_.settle_for(product); }); });
+    const auto offer = offer_kernels([&](const ggml_tensor& product) {
+        aid.without([&] { verdicts_.settle_for(product); });
+        const kernels::Verdict verdict = verdicts_.on(product);
+        if (verdict.one && verdict.many) claimed_.insert(product.src[0]->name);
+    });
     model_.reset(llama_model_load_from_splits(paths.data(), paths.size(), params));
     if (!model_) {
         const std::string reason = logged_error();
@@ -146,11 +149,14 @@ bool Model::has_head() const {
 }
 
 std::unique_ptr<kernels::Offer> Model::offer_kernels(
-    std::function<void(const ggml_tensor&)> before_claim) const {
+    std::function<void(const ggml_tensor&)> before_claim,
+    const kernels::RearrangedWeights* rearranged) const {
     // One more back end would also stop llama.cpp from overlapping the work of several GPUs.
     if (!isa_ || wholly_on_devices_) return nullptr;
-    return std::make_unique<kernels::Offer>(kernels::Terms{
-        isa_, &verdicts_, {devices_.begin(), devices_.end() - 1}, std::move(before_claim)});
+    kernels::Terms terms{
+        isa_, &verdicts_, {devices_.begin(), devices_.end() - 1}, std::move(before_claim)};
+    terms.rearranged = rearranged;
+    return std::make_unique<kernels::Offer>(std::move(terms));
 }
 
 std::unique_ptr<kernels::Offer> Model::offer_kernels_alone(int threads) const {
@@ -158,9 +164,23 @@ std::unique_ptr<kernels::Offer> Model::offer_kernels_alone(int threads) const {
     return std::make_unique<kernels::Offer>(kernels::Terms{isa_, &verdicts_, {}, {}, threads});
 }
 
-llama_context_ptr Model::new_context(const llama_context_params& params) const {
-    const auto offer = offer_kernels();
+llama_context_ptr Model::new_context(const llama_context_params& params,
+                                     const kernels::RearrangedWeights& rearranged) const {
+    const auto offer = offer_kernels({}, &rearranged);
     return llama_context_ptr(llama_init_from_model(get(), params));
+}
+
+kernels::RearrangedWeights Model::worth_rearranging(int threads) const {
+    // More threads than this read the file's layout as fast as a desktop's memory gives it.
+    constexpr int kMostThreads = 4;
+    kernels::RearrangedWeights chosen;
+    if (devices_.front()) return chosen;  // a GPU reads large batches' weights from the file
+    for (const auto& [name, weights] : model_->tensors_by_name) {
+        const bool gives_logits = model_->output && weights->data == model_->output->data;
+        if (claimed_.contains(name) && (gives_logits || threads <= kMostThreads))
+            chosen.add(*isa_, *weights, gives_logits);
+    }
+    return chosen;
 }
 
 bool Model::has_experts() const { return model_->hparams.n_expert > 0; }

@@ -4,6 +4,7 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <utility>
 #include <variant>
@@ -60,7 +61,10 @@ class Model {
           std::function<bool(float)> progress, const Loading& loading);
 
     // Null if it cannot be made. It computes with our kernels if the model was loaded for them.
-    llama_context_ptr new_context(const llama_context_params& params) const;
+    llama_context_ptr new_context(const llama_context_params& params,
+                                  const kernels::RearrangedWeights& rearranged) const;
+    // The matrices that a context with so many threads would gain by rearranging.
+    kernels::RearrangedWeights worth_rearranging(int threads) const;
 
     // For work that stays on the CPU wherever the model is. Null if ours are not used.
     std::unique_ptr<kernels::Offer> offer_kernels_alone(int threads) const;
@@ -106,7 +110,8 @@ class Model {
     void place(const std::vector<std::string>& files, const Placement& placement,
                llama_model_params& params);
     std::unique_ptr<kernels::Offer> offer_kernels(
-        std::function<void(const ggml_tensor&)> before_claim = {}) const;
+        std::function<void(const ggml_tensor&)> before_claim,
+        const kernels::RearrangedWeights* rearranged = nullptr) const;
 
     std::vector<Override> overrides_;
     std::vector<ggml_backend_dev_t> devices_;
@@ -118,6 +123,7 @@ class Model {
     bool ollama_layout_ = false;
     const kernels::Isa* isa_;  // null if our kernels are not used
     kernels::Verdicts verdicts_;
+    std::set<std::string> claimed_;  // the names of the plain matrices that our kernels multiply
     llama_model_ptr model_;
     uint64_t repacked_bytes_ = 0;
 };

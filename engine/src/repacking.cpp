@@ -7,11 +7,7 @@
 
 #include "ggml-backend-impl.h"
 #include "kernels/cpu.h"
-
-#ifdef __linux__
-#include <sys/mman.h>
-#include <unistd.h>
-#endif
+#include "kernels/pages.h"
 
 namespace samovar {
 namespace {
@@ -19,20 +15,6 @@ namespace {
 // ggml's callbacks carry no pointer of ours.
 RepackingAid* current = nullptr;
 decltype(ggml_backend_buffer_i::set_tensor) plain_set_tensor = nullptr;
-
-enum class Advice { kFaultIn, kLetGo };
-
-// For the whole pages within the range. It is only advice, so a failure is of no consequence.
-void advise([[maybe_unused]] const void* data, [[maybe_unused]] size_t size,
-            [[maybe_unused]] Advice advice) {
-#if defined(__linux__) && defined(MADV_POPULATE_WRITE)
-    static const uintptr_t page = sysconf(_SC_PAGESIZE);
-    const uintptr_t begin = (reinterpret_cast<uintptr_t>(data) + page - 1) / page * page;
-    const uintptr_t end = (reinterpret_cast<uintptr_t>(data) + size) / page * page;
-    const int kind = advice == Advice::kFaultIn ? MADV_POPULATE_WRITE : MADV_DONTNEED;
-    if (begin < end) madvise(reinterpret_cast<void*>(begin), end - begin, kind);
-#endif
-}
 
 ggml_backend_buffer_type_t repacking_buffer_type() {
     for (const ggml_backend_buffer_type_t each : kernels::repacking_layouts()) {
@@ -75,7 +57,7 @@ void RepackingAid::set_tensor(ggml_backend_buffer_t buffer, ggml_tensor* tensor,
                               size_t offset, size_t size) {
     plain_set_tensor(buffer, tensor, data, offset, size);
     if (!current) return;
-    advise(data, size, Advice::kLetGo);
+    kernels::advise(data, size, kernels::Advice::kLetGo);
     current->copied_bytes_ += size;
 }
 
@@ -86,7 +68,7 @@ void RepackingAid::fault_in(const char* base, size_t size) const {
         if (at > copied_bytes_ + kLead) {
             std::this_thread::sleep_for(std::chrono::milliseconds(1));
         } else {
-            advise(base + at, std::min(kStep, size - at), Advice::kFaultIn);
+            kernels::advise(base + at, std::min(kStep, size - at), kernels::Advice::kFaultIn);
             at += kStep;
         }
     }

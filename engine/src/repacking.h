@@ -12,8 +12,7 @@ namespace samovar {
 // llama.cpp copies some quantizations that our kernels do not take from the mapped file into a
 // layout of its own. It does so on one thread, which mostly waits for page faults, and leaves the
 // file's pages resident beside the copy. While one of these lives, a second thread takes the
-// faults, and each tensor's source is let go once it is copied. It acts on Linux only. Make one at
-// a time.
+// faults, and each tensor's source is let go once it is copied. Make one at a time.
 class RepackingAid {
   public:
     RepackingAid();

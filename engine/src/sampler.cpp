@@ -94,6 +94,8 @@ Sampler::Sampler(std::shared_ptr<const Model> model, const SamplingChoices& choi
     }
     if (!sampler_) throw EngineError("the sampling settings are not valid");
     shortlist_size_ = shortlist_size(params, model_->vocab());
+    const bool is_greedy = params.temp == 0 && params.xtc_probability == 0;
+    best_ = shortlist_size_ && is_greedy ? shortlist_size_ - params.top_k + 1 : shortlist_size_;
     if (model_->isa() && WholeDraw::serves(params, model_->vocab())) {
         whole_draw_.emplace(*model_->isa()->floats, params.temp,
                             common_sampler_get_seed(sampler_.get()));
@@ -110,6 +112,15 @@ void Sampler::accept(llama_token token) {
         // llama.cpp's own words would quote the reply.
         throw GrammarError("the model has no token that it allows");
     }
+}
+
+int Sampler::best() const {
+    if (!best_ || whole_draw_ || presence_penalty_ < 0 || frequency_penalty_ < 0) return 0;
+    // Each token that is penalized may make room for another.
+    const bool penalizes = presence_penalty_ || frequency_penalty_;
+    const int count = best_ + (penalizes ? static_cast<int>(counts_.size()) : 0);
+    constexpr int kMostWorthScreening = 256;
+    return count <= kMostWorthScreening ? count : 0;
 }
 
 llama_token Sampler::choose(const Context& context, int index, bool plainly) {

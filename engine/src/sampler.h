@@ -38,6 +38,8 @@ class Sampler {
     // Draws from the logits of a token in the context's last batch; -1 is its end.
     // `plainly` leaves all the work to llama.cpp.
     llama_token sample(const Context& context, int index, bool plainly);
+    // How many of the highest logits the next draw depends on, or 0 if it needs them all.
+    int best() const;
     // How many tokens llama.cpp was given for the last draw.
     size_t candidates() const { return candidates_; }
 
@@ -48,6 +50,7 @@ class Sampler {
     std::shared_ptr<const Model> model_;
     common_sampler_ptr sampler_;
     int shortlist_size_ = 0;
+    int best_ = 0;  // of the shortlist, those that can change the draw
     std::optional<WholeDraw> whole_draw_;
     size_t candidates_ = 0;
     // Makers give these penalties for the whole reply and nothing else. llama.cpp's own cover the

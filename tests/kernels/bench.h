@@ -21,6 +21,12 @@ class Bench {
 
     static inline const samovar::kernels::Isa* isa = nullptr;
     size_t steps = 0;  // of the last graph
+    samovar::kernels::RearrangedWeights rearranged;
+
+    void rearrange(const ggml_tensor* weights, bool gives_logits) {
+        rearranged.add(*isa, *weights, gives_logits);
+        while (rearranged.advance()) continue;
+    }
 
     ggml_context* context() const { return context_.get(); }
 
@@ -70,7 +76,7 @@ class Bench {
         reinterpret_cast<ggml_backend_set_n_threads_t>(ggml_backend_reg_get_proc_address(
             ggml_backend_reg_by_name("CPU"), "ggml_backend_set_n_threads"))(cpu.get(), threads);
         samovar::kernels::StreamChoice streams(between(0, 1));
-        samovar::kernels::Program program(*isa, streams);
+        samovar::kernels::Program program(*isa, streams, &rearranged);
         program.compute(*graph, cpu.get(), threads);
         std::memset(node->data, 0xFF, ggml_nbytes(node));
         graph->n_nodes = 0;  // so that only the plan that was kept can give the result
@@ -86,11 +92,15 @@ class Bench {
     ggml_context_ptr context_{ggml_init({1 << 18, nullptr, true})};
 };
 
+// Rows of any bytes, with scales that are numbers. `values` become what they stand for.
+ggml_tensor* make_weights(Bench& bench, ggml_type type, Shape shape, Floats& values);
+
 // Each gives the largest error of one seeded case, as a share of what is allowed.
 using Check = double(unsigned seed, ggml_type type);
 Check check_product, check_one_column, check_tall_product, check_product_pair, check_experts,
     check_attention, check_norm, check_activation, check_convolution, check_delta_net,
-    check_state_copy;
+    check_state_copy, check_rearranged_product, check_lookup, check_screening,
+    check_screening_alarm;
 // These give the share of the threads' time that is idle.
 Check check_product_division, check_attention_division;
 

@@ -54,7 +54,7 @@ double check_product_division(unsigned seed, ggml_type type) {
     ggml_tensor* input = ggml_new_tensor_2d(context, GGML_TYPE_F32, length, kTokens[seed / 4 % 3]);
     ggml_tensor* node =
         ggml_mul_mat(context, ggml_new_tensor_2d(context, type, length, rows), input);
-    return idle_share(*plan_product(counting, *node, *node, threads, false), threads);
+    return idle_share(*plan_product(counting, *node, *node, nullptr, threads, false), threads);
 }
 
 // 1, 16 or 64 tokens after 4,096, with one head of the cache or eight.

@@ -82,26 +82,6 @@ void set_scales(Bench& bench, ggml_type type, uint8_t* block) {
     }
 }
 
-// A quantizer avoids some codes, and a file need not: so rows are random bytes, or extreme ones.
-ggml_tensor* make_weights(Bench& bench, ggml_type type, Shape shape, Floats& values) {
-    if (is_half(type)) {
-        values = bench.noise(shape[0] * shape[1] * shape[2]);
-        std::fill_n(values.begin(), shape[0], 3.0f);  // as near an overflow as can be
-        return bench.tensor(type, shape, values);
-    }
-    ggml_tensor* weights = bench.allocate(ggml_new_tensor(bench.context(), type, 4, shape.data()));
-    for (int64_t row = 0; row < ggml_nrows(weights); ++row) {
-        const int fill = row % 3 ? -1 : bench.one_of({0x00, 0xFF, 0x80, 0x7F});
-        auto* bytes = static_cast<uint8_t*>(weights->data) + row * weights->nb[1];
-        for (size_t i = 0; i < weights->nb[1]; ++i) bytes[i] = fill < 0 ? bench.bits() : fill;
-        for (size_t i = 0; i < weights->nb[1]; i += weights->nb[0])
-            set_scales(bench, type, bytes + i);
-    }
-    values.resize(ggml_nelements(weights));
-    ggml_get_type_traits(type)->to_float(weights->data, values.data(), values.size());
-    return weights;
-}
-
 // For many columns, some kernels round a chunk of weights again, to a scale of its own.
 bool rounds_weights(ggml_type type, int64_t columns) {
     const auto& kernels = *Bench::isa->products(type);
@@ -132,6 +112,26 @@ double error_of(float result, std::span<const float> row, const float* column, g
 }
 
 }  // namespace
+
+// A quantizer avoids some codes, and a file need not: so rows are random bytes, or extreme ones.
+ggml_tensor* make_weights(Bench& bench, ggml_type type, Shape shape, Floats& values) {
+    if (is_half(type)) {
+        values = bench.noise(shape[0] * shape[1] * shape[2]);
+        std::fill_n(values.begin(), shape[0], 3.0f);  // as near an overflow as can be
+        return bench.tensor(type, shape, values);
+    }
+    ggml_tensor* weights = bench.allocate(ggml_new_tensor(bench.context(), type, 4, shape.data()));
+    for (int64_t row = 0; row < ggml_nrows(weights); ++row) {
+        const int fill = row % 3 ? -1 : bench.one_of({0x00, 0xFF, 0x80, 0x7F});
+        auto* bytes = static_cast<uint8_t*>(weights->data) + row * weights->nb[1];
+        for (size_t i = 0; i < weights->nb[1]; ++i) bytes[i] = fill < 0 ? bench.bits() : fill;
+        for (size_t i = 0; i < weights->nb[1]; i += weights->nb[0])
+            set_scales(bench, type, bytes + i);
+    }
+    values.resize(ggml_nelements(weights));
+    ggml_get_type_traits(type)->to_float(weights->data, values.data(), values.size());
+    return weights;
+}
 
 double check_product(unsigned seed, ggml_type type) {
     Bench bench(seed);
@@ -170,9 +170,13 @@ double check_product(unsigned seed, ggml_type type) {
 }
 
 static double check_with_residual(Bench& bench, ggml_type type, int64_t length, int64_t rows,
-                                  int64_t columns, int threads) {
+                                  int64_t columns, int threads, bool rearranged = false) {
     Floats weights, addends;
     ggml_tensor* left = make_weights(bench, type, {length, rows, 1, 1}, weights);
+    if (rearranged) {
+        bench.rearrange(left, threads % 2);
+        std::memset(left->data, 0xFF, ggml_nbytes(left));  // so only the copy can give the result
+    }
     Inputs inputs = make_inputs(bench, length * columns, type);
     ggml_tensor* right = bench.tensor(GGML_TYPE_F32, {length, columns, 1, 1}, inputs.values);
     ggml_tensor* product = ggml_mul_mat(bench.context(), left, right);
@@ -184,7 +188,7 @@ static double check_with_residual(Bench& bench, ggml_type type, int64_t length, 
         const auto row = std::span(weights).subspan(i % rows * length, length);
         worst =
             worse(worst, error_of(result[i] - addends[i], row, &inputs.values[i / rows * length],
-                                  type, {inputs.rounding, false}));
+                                  type, {inputs.rounding, rounds_weights(type, columns)}));
     }
     return worst;
 }
@@ -202,6 +206,14 @@ double check_tall_product(unsigned seed, ggml_type type) {
     Bench bench(seed);
     return check_with_residual(bench, type, block_of(type), bench.between(3300, 3400), 1 + seed % 2,
                                1);
+}
+
+double check_rearranged_product(unsigned seed, ggml_type type) {
+    Bench bench(seed);
+    const int64_t length = block_of(type) * bench.between(1, block_of(type) > 32 ? 3 : 19);
+    const int64_t columns = seed % 4 < 2 ? 1 : bench.one_of({2, 5, 16, 31});
+    return check_with_residual(bench, type, length, bench.between(16, 70), columns, 1 + seed % 8,
+                               true);
 }
 
 // Two products of one input are one step. Their types differ, and so do their packed inputs.

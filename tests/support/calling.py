@@ -33,7 +33,7 @@ def dictate(monkeypatch):
 
     def sampler(model, *_, **__):
         script = iter(model.tokenize(f"{replies.pop(0) if replies else 'Done.'}<|im_end|>"))
-        return SimpleNamespace(sample=lambda *_: next(script))
+        return SimpleNamespace(best=0, sample=lambda *_: next(script))
 
     class InProcess:
         is_cancelled = False

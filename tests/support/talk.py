@@ -54,7 +54,7 @@ def distance(logits, reference):
 def sampling(tokens):
     """Within this, the model happens to sample exactly these tokens. All else is real."""
     script = iter(tokens)
-    sampler = SimpleNamespace(sample=lambda *_: next(script))
+    sampler = SimpleNamespace(best=0, sample=lambda *_: next(script))
     return mock.patch.object(_engine, "Sampler", lambda *_, **__: sampler)
 
 

@@ -18,6 +18,7 @@ from samovar.inference.protocol import Cancel, Job, KnownFailures, Report, Worki
 # Time to save what has been read, once the worker has gone.
 LAST_SECONDS = 2.0
 PULSE_SECONDS = 20.0
+IDLE_SECONDS = 0.25  # a command that asks one question has gone by then
 
 
 def main() -> None:
@@ -52,10 +53,17 @@ def main() -> None:
             if LiveState.steps != steps:
                 report(Working())
 
+    def next_work() -> tuple[Job, Control] | None:
+        with suppress(queue.Empty):
+            return jobs.get(timeout=IDLE_SECONDS)
+        if host.loaded:
+            host.loaded.rearrange_weights(is_idle=jobs.empty)
+        return jobs.get()
+
     host = Host(Path(sys.argv[1]))
     for helper in (listen, pulse):
         threading.Thread(target=helper, daemon=True).start()
-    while work := jobs.get():
+    while work := next_work():
         report(host.run(*work))
     os._exit(0)  # freeing a model takes longer than the system's reclaiming it
 

@@ -75,11 +75,13 @@ class LiveState:
             with self._in_step():
                 self.context.resize(wanted)
 
-    def evaluate(self, tokens: list[int], outputs: int, abort: _engine.Interrupt) -> bool:
+    def evaluate(
+        self, tokens: list[int], outputs: int, abort: _engine.Interrupt, best: int = 0
+    ) -> bool:
         if len(self.tokens) + len(tokens) > self.context.capacity:
             self.reserve(len(self.tokens) + len(tokens))
         with self._in_step(tokens):
-            return self.context.evaluate(tokens, outputs, abort)
+            return self.context.evaluate(tokens, outputs, abort, best)
 
     def evaluate_tile(self, cells: Sequence[int], tile: bytes, abort: _engine.Interrupt) -> bool:
         """There must be room for it."""

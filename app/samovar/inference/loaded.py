@@ -1,6 +1,6 @@
 """A model in memory, with all that belongs to it."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -15,7 +15,7 @@ from samovar.files import stamp_of
 from samovar.inference.control import Control
 from samovar.inference.cutting import Limit
 from samovar.inference.fitting import Fitter, Summarize
-from samovar.inference.memory import memory_limit
+from samovar.inference.memory import has_room_to_rearrange, memory_limit
 from samovar.inference.placing import DevicePlan
 from samovar.inference.prompts import Prompter
 from samovar.inference.protocol import Conversation, ModelNotice
@@ -132,5 +132,13 @@ class LoadedModel:
         return [stamp_of(path) for path in (*self.spec.files, self.spec.projector) if path]
 
     def limit(self) -> Limit:
-        contexts = [self.live.context, *([self.draft.live.context] if self.draft else [])]
-        return memory_limit(self.model, contexts, self._pools, self._nominal_limit)
+        return memory_limit(self.model, self._contexts(), self._pools, self._nominal_limit)
+
+    def rearrange_weights(self, is_idle: Callable[[], bool]) -> None:
+        for context in self._contexts():
+            if has_room_to_rearrange(context):
+                while is_idle() and context.rearrange_some():
+                    pass
+
+    def _contexts(self) -> list[_engine.Context]:
+        return [self.live.context, *([self.draft.live.context] if self.draft else [])]

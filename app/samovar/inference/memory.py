@@ -1,4 +1,4 @@
-"""How long a chat the memory allows, now that the model is loaded."""
+"""What the memory allows, now that the model is loaded."""
 
 from collections.abc import Sequence
 
@@ -18,6 +18,7 @@ def memory_limit(
     memory = psutil.virtual_memory()
     in_memory = 1 - model.layers_on_devices / model.layers
     weights, mapped = in_memory * model.weight_bytes, in_memory * model.mapped_bytes
+    mapped -= contexts[0].rearranged_bytes
     # Mapped weights count as available. Other programs' use may not take all from the chat.
     free = max(memory.available - mapped, (memory.total - weights) / 4)
     capacity, per_token = contexts[0].capacity, sum(each.bytes_per_token for each in contexts)
@@ -33,3 +34,13 @@ def memory_limit(
 
     tokens = max(longest_chat(on_computer, free, nominal), capacity, SMALLEST_MEMORY_LIMIT)
     return Limit(min(tokens, nominal), nominal)
+
+
+def has_room_to_rearrange(context: _engine.Context) -> bool:
+    """The system can drop a file's pages when memory runs short, but not their copies."""
+    import psutil
+
+    left = context.rearrangeable_bytes - context.rearranged_bytes
+    return left > 0 and bool(
+        left + context.rearrangeable_bytes <= psutil.virtual_memory().available
+    )

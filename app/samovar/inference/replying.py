@@ -190,7 +190,7 @@ class ReplyWriter:
         self._reader.save(prompt.before_reply)
 
         started = reported = time.monotonic()
-        stepper = Stepper(live, self._loaded.speculator, greedy=sampling.temperature == 0)
+        stepper = Stepper(live, sampler, self._loaded.speculator, greedy=sampling.temperature == 0)
         finish: Finish | None = Finish.COMPLETE
         while going_on and not self._calls_too_many:
             if control.cancelled:
@@ -204,7 +204,7 @@ class ReplyWriter:
                 break
             if sampling.max_tokens is not None:
                 room = min(room, sampling.max_tokens - generated - 1)
-            token = sampler.sample(live.context, stepper.advance(token, room))
+            token = stepper.token_after(token, room)
             going_on = reply.push(token)
             generated += 1
             if (now := time.monotonic()) - reported >= REPORT_SECONDS:

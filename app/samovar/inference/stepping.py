@@ -1,4 +1,4 @@
-"""From one token of a reply to the logits for the next."""
+"""From one token of a reply to the next."""
 
 import time
 from collections import deque
@@ -13,10 +13,13 @@ class Stepper:
     the logits after it are there already. So the sampler sees just what it would without guesses.
     """
 
-    def __init__(self, live: LiveState, speculator: Speculator | None, greedy: bool) -> None:
+    def __init__(
+        self, live: LiveState, sampler: _engine.Sampler, speculator: Speculator | None, greedy: bool
+    ) -> None:
         self.tokens = list(live.tokens)
         self.drafted = self.accepted = 0
         self._live = live
+        self._sampler = sampler
         self._speculator = speculator
         self._never = _engine.Interrupt()
         self._guesses: deque[int] = deque()  # evaluated, and not yet confirmed
@@ -24,12 +27,13 @@ class Stepper:
         if speculator:
             speculator.begin_reply(self.tokens, greedy)
 
-    def advance(self, token: int, room: int) -> int:
-        """Gives the place in the last batch of the logits after `token`.
+    def token_after(self, token: int, room: int) -> int:
+        """At most `room` more calls follow."""
+        return self._sampler.sample(self._live.context, self._advance(token, room))
 
-        At most `room` more calls follow.
-        """
-        live, speculator = self._live, self._speculator
+    def _advance(self, token: int, room: int) -> int:
+        """Gives the place in the last batch of the logits after `token`."""
+        live, speculator, best = self._live, self._speculator, self._sampler.best
         if speculator:
             speculator.learn(token)
         if self._guesses and self._guesses[0] == token:
@@ -42,7 +46,7 @@ class Stepper:
         batch = self.tokens[len(live.tokens) :]
         self._index = len(batch) - 1
         if not speculator:
-            live.evaluate(batch, 1, self._never)
+            live.evaluate(batch, 1, self._never, best)
             return self._index
 
         most = min(room, _engine.MOST_OUTPUTS - len(batch))
@@ -52,7 +56,7 @@ class Stepper:
             live.mark_guessing()
             speculator.controller.timed_checkpoint(time.perf_counter() - started)
         started = time.perf_counter()
-        live.evaluate(batch + guesses, len(guesses) + 1, self._never)
+        live.evaluate(batch + guesses, len(guesses) + 1, self._never, best)
         speculator.controller.timed_batch(len(batch) + len(guesses), time.perf_counter() - started)
         self._guesses.extend(guesses)
         self.drafted += len(guesses)

@@ -86,11 +86,12 @@ class Summarizer:
             sampler = _engine.Sampler(
                 loaded.model, written, temperature=0.0, repeat_penalty=_WITHOUT_LOOPS
             )
-            stepper, index = Stepper(loaded.live, loaded.speculator, greedy=True), -1
+            stepper = Stepper(loaded.live, sampler, loaded.speculator, greedy=True)
+            token = sampler.sample(loaded.live.context)
             while goes_on and len(written) < most and not control.cancelled:
-                written.append(token := sampler.sample(loaded.live.context, index))
+                written.append(token)
                 if goes_on := reply.push(token) and len(written) < most:
-                    index = stepper.advance(token, most - len(written) - 1)
+                    token = stepper.token_after(token, most - len(written) - 1)
                 if len(written) % 8 == 1:
                     control.report(Progress(Stage.SUMMARIZING, len(written), most))
             stepper.take_back()

@@ -32,7 +32,7 @@ struct Backend {
     ggml_backend_t cpu = ggml_backend_dev_init(cpu_device(), nullptr);
     const Isa& isa = *offered.isa;
     StreamChoice streams{prefers_many_streams()};
-    Program program{isa, streams, *offered.verdicts};
+    Program program{isa, streams, offered.rearranged, *offered.verdicts};
     int threads = GGML_DEFAULT_N_THREADS;
 
     ~Backend() { ggml_backend_free(cpu); }

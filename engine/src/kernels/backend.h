@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "ggml-backend.h"
+#include "rearranging.h"
 #include "verdicts.h"
 
 namespace samovar::kernels {
@@ -17,6 +18,7 @@ struct Terms {
     // Called with a product of each weight that we cover, before the verdict on it is read.
     std::function<void(const ggml_tensor&)> before_claim;
     int threads = GGML_DEFAULT_N_THREADS;  // until a context sets them, which mtmd does not
+    const RearrangedWeights* rearranged = nullptr;  // it must outlive the context
 };
 
 // While one of these lives, llama.cpp finds our back end: a model that it loads keeps the weights

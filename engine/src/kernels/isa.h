@@ -45,6 +45,26 @@ struct ProductKernels {
     int most_of_few, fewest_of_many;
 };
 
+// Some rows of a matrix, from the file's layout.
+struct RearrangingTask {
+    const char* from;  // row 0
+    size_t row_bytes;
+    int64_t rows, length;
+    int64_t first_row, end_row;  // multiples of kMostLanes, but for the matrix's end
+    char* to;                    // the whole copy, aligned to 64 bytes
+    // [rows], or null: how far a rough product is off, on average, for an input of length 1.
+    float* deviations;
+};
+
+// For a copy of a matrix in a layout of our own, which is quicker to read.
+struct RearrangedKernels {
+    size_t (*bytes)(int64_t rows, int64_t length);
+    void (*rearrange)(const RearrangingTask& task);
+    void (*read_row)(const char* copy, int64_t rows, int64_t length, int64_t row, float* output);
+    ProductKernels products;
+    ProductKernel rough;  // for one column, from the upper bits alone; empty for most types
+};
+
 struct CacheRows {
     const char* data;  // the first key's row
     size_t stride;
@@ -131,6 +151,8 @@ struct Isa {
     // Null for a type that is not covered.
     const ProductKernels* (*products)(ggml_type weights);
     const FloatKernels* floats;
+    // The same. It is null itself where rearranging has not been shown to pay.
+    const RearrangedKernels* (*rearranged)(ggml_type weights, bool gives_logits) = nullptr;
 };
 
 // Each exists only in a build for its kind of CPU.

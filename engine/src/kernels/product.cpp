@@ -23,11 +23,12 @@ size_t largest_chunk(const ProductKernels& kernels) {
 class Product final : public Operation {
   public:
     Product(const ProductKernels& kernels, const ggml_tensor& node, const ggml_tensor& last,
-            int threads, bool many_streams)
+            const char* copy, int threads, bool many_streams)
         : kernels_(kernels),
           node_(node),
           last_(last),
           weights_(*node.src[0]),
+          copy_(copy),
           addend_(&last == &node ? nullptr : &other_operand(last, node)),
           rows_(weights_.ne[1]),
           length_(weights_.ne[0]),
@@ -94,8 +95,10 @@ class Product final : public Operation {
         const ggml_tensor& inputs = *node_.src[1];
         for (int64_t i3 = 0; i3 < inputs.ne[3]; ++i3) {
             for (int64_t i2 = 0; i2 < inputs.ne[2]; ++i2) {
-                const char* matrix = element(weights_, 0, i2 / (inputs.ne[2] / weights_.ne[2]),
-                                             i3 / (inputs.ne[3] / weights_.ne[3]));
+                const char* matrix =
+                    copy_ ? copy_
+                          : element(weights_, 0, i2 / (inputs.ne[2] / weights_.ne[2]),
+                                    i3 / (inputs.ne[3] / weights_.ne[3]));
                 for (int64_t i1 = 0; i1 < inputs.ne[1]; ++i1) {
                     columns_.push_back({matrix, element<float>(inputs, i1, i2, i3),
                                         element<float>(last_, i1, i2, i3)});
@@ -167,10 +170,7 @@ class Product final : public Operation {
         const Group& group = groups_[columns_[index].group];
         const size_t bytes = group.kernel->packed_chunk_bytes;
         packed += group.first * column_bytes_ + (index - group.first) * bytes;
-        for (int64_t at = 0; at < length_; at += kChunk, packed += group.count * bytes) {
-            const auto count = static_cast<int>(std::min<int64_t>(kChunk, length_ - at));
-            group.kernel->pack(columns_[index].input + at, count, packed);
-        }
+        pack_column(*group.kernel, columns_[index].input, length_, packed, group.count);
     }
 
     // Tasks are counted in the tallest panels of any group.
@@ -197,7 +197,9 @@ class Product final : public Operation {
     }
 
     const ProductKernels& kernels_;
-    const ggml_tensor &node_, &last_, &weights_, *addend_;
+    const ggml_tensor &node_, &last_, &weights_;
+    const char* copy_;
+    const ggml_tensor* addend_;
     // Copies: by each product's turn, the weights before it have pushed the tensors out of the
     // caches.
     int64_t rows_, length_;
@@ -238,9 +240,17 @@ bool covers_sum(const ggml_tensor& product, const ggml_tensor& sum) {
 }
 
 std::unique_ptr<Operation> plan_product(const Isa& isa, const ggml_tensor& node,
-                                        const ggml_tensor& last, int threads, bool many_streams) {
-    return std::make_unique<Product>(*isa.products(node.src[0]->type), node, last, threads,
+                                        const ggml_tensor& last, const RearrangedMatrix* copy,
+                                        int threads, bool many_streams) {
+    const auto& kernels = copy ? copy->kernels->products : *isa.products(node.src[0]->type);
+    return std::make_unique<Product>(kernels, node, last, copy ? copy->data : nullptr, threads,
                                      many_streams);
+}
+
+void pack_column(const ProductKernel& kernel, const float* values, int64_t length, char* packed,
+                 int columns) {
+    for (int64_t at = 0; at < length; at += kChunk, packed += columns * kernel.packed_chunk_bytes)
+        kernel.pack(values + at, static_cast<int>(std::min<int64_t>(kChunk, length - at)), packed);
 }
 
 }  // namespace samovar::kernels

@@ -39,18 +39,20 @@ bool are_independent(const ggml_tensor& first, const ggml_tensor& second) {
 Usage usage;
 
 ggml_status Program::compute(const ggml_cgraph& graph, ggml_backend_t cpu, int threads) {
-    if (graph.uid && graph.uid == uid_ && threads == threads_ && streams_.many() == many_streams_) {
+    const bool screens = rearranged_.best > 0 && screenings_.is_worth_trying();
+    const Purpose purpose{graph.uid, threads, streams_.many(), screens, rearranged_.bytes_done()};
+    if (graph.uid && purpose == purpose_) {
         for (const auto& operation : operations_) operation->rewind();
     } else {
-        uid_ = 0;  // in case planning throws
-        threads_ = threads;
-        many_streams_ = streams_.many();
+        purpose_ = purpose;
+        purpose_.uid = 0;  // in case planning throws
         plan_graph(graph);
-        uid_ = graph.uid;
+        purpose_.uid = graph.uid;
     }
     usage.products += counts_.products;
     usage.attentions += counts_.attentions;
     usage.others += counts_.others;
+    usage.rearranged += counts_.rearranged;
     usage.states_in_place += homes_.size();
 
     ggml_cgraph replaced = graph;
@@ -99,27 +101,43 @@ void Program::plan_graph(const ggml_cgraph& graph) {
 Program::Planned Program::plan(const ggml_cgraph& graph, int first) {
     const ggml_tensor& node = *graph.nodes[first];
     if (!is_computed(node)) return {};
-    if (covers_product(isa_, node) && verdicts_.allow(node)) {
-        ++counts_.products;
-        const bool adds = ggml_can_fuse(&graph, first, {GGML_OP_MUL_MAT, GGML_OP_ADD}) &&
-                          covers_sum(node, *graph.nodes[first + 1]);
-        return {plan_product(isa_, node, *graph.nodes[first + adds], threads_, many_streams_),
-                1 + adds};
+    if (covers_product(isa_, node) && verdicts_.allow(node)) return plan_products(graph, first);
+    if (auto lookup = plan_lookup(rearranged_, node, purpose_.threads)) {
+        ++counts_.rearranged;
+        return {std::move(lookup)};
     }
     if (covers_attention(node) && verdicts_.allow(node)) {
         ++counts_.attentions;
-        return {plan_attention(isa_, node, threads_)};
+        return {plan_attention(isa_, node, purpose_.threads)};
     }
     if (covers_delta_net(node)) {
         ++counts_.others;
         const auto home = std::ranges::find(homes_, &node, &StateHome::net);
-        return {plan_delta_net(isa_, node, home == homes_.end() ? nullptr : &*home, threads_)};
+        return {
+            plan_delta_net(isa_, node, home == homes_.end() ? nullptr : &*home, purpose_.threads)};
     }
     Planned other = plan_norms(graph, first);
-    if (!other.operation) other = {plan_activation(isa_, node, threads_)};
-    if (!other.operation) other = {plan_recurrent(isa_, node, threads_)};
+    if (!other.operation) other = {plan_activation(isa_, node, purpose_.threads)};
+    if (!other.operation) other = {plan_recurrent(isa_, node, purpose_.threads)};
     counts_.others += other.operation != nullptr;
     return other;
+}
+
+Program::Planned Program::plan_products(const ggml_cgraph& graph, int first) {
+    const ggml_tensor& node = *graph.nodes[first];
+    const RearrangedMatrix* copy =
+        node.op == GGML_OP_MUL_MAT ? rearranged_.find(*node.src[0]) : nullptr;
+    ++counts_.products;
+    counts_.rearranged += copy != nullptr;
+    if (copy && purpose_.screens &&
+        covers_screening(*copy, std::span(graph.nodes, graph.n_nodes).subspan(first))) {
+        return {plan_screening(*copy, node, rearranged_.best, screenings_, purpose_.threads)};
+    }
+    const bool adds = ggml_can_fuse(&graph, first, {GGML_OP_MUL_MAT, GGML_OP_ADD}) &&
+                      covers_sum(node, *graph.nodes[first + 1]);
+    return {plan_product(isa_, node, *graph.nodes[first + adds], copy, purpose_.threads,
+                         purpose_.many_streams),
+            1 + adds};
 }
 
 Program::Planned Program::plan_norms(const ggml_cgraph& graph, int first) const {
@@ -131,7 +149,8 @@ Program::Planned Program::plan_norms(const ggml_cgraph& graph, int first) const 
                     ? 2
                     : 1;
     for (; count > 0; --count) {
-        if (auto operation = plan_norm(isa_, {graph.nodes + first, size_t(count)}, threads_))
+        if (auto operation =
+                plan_norm(isa_, {graph.nodes + first, size_t(count)}, purpose_.threads))
             return {std::move(operation), count};
     }
     return {};

@@ -48,7 +48,7 @@ class Trial {
     bool ours_wins(ggml_tensor* ours, ggml_tensor* theirs, int large, bool one_token) {
         ggml_cgraph *our_graph = graph_of(ours), *their_graph = graph_of(theirs);
         StreamChoice streams(false);
-        Program program(isa_, streams);
+        Program program(isa_, streams, nullptr);
         double our_best = INFINITY, their_best = INFINITY;
         for (int round = 0; round < (one_token ? 6 : 3); ++round) {
             streams = StreamChoice(round % 2);

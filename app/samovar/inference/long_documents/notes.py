@@ -137,13 +137,14 @@ class NoteTaker:
     def _write(self, prompt: Prompt, ask: Ask) -> str:
         live, started = self._loaded.live, time.monotonic()
         sampler, reply = start_reply(self._loaded, prompt, _GREEDY)
-        echo, stepper = reply.read(True)[0], Stepper(live, self._loaded.speculator, greedy=True)
+        echo = reply.read(True)[0]
+        stepper = Stepper(live, sampler, self._loaded.speculator, greedy=True)
         most = min(ask.most_tokens, self._loaded.limit().tokens - len(prompt.tokens) - 1)
         token, written = sampler.sample(live.context), 1
         while reply.push(token) and written < most and not self._control.cancelled:
             if _is_over(reply.read(False)[0].removeprefix(echo), written, ask):
                 break
-            token = sampler.sample(live.context, stepper.advance(token, most - written - 1))
+            token = stepper.token_after(token, most - written - 1)
             written += 1
         stepper.take_back()
         spent = milliseconds_since(started)

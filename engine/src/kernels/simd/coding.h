@@ -229,7 +229,8 @@ SAMOVAR_INLINE float peak_of(const float* values) {
     return largest(peaks);
 }
 
-template <Scheme kScheme, int kBias, bool kNarrow = false>
+// The bias is counted in kParts of a code.
+template <Scheme kScheme, int kBias, bool kNarrow = false, int kParts = 1>
 void pack_bytes(const float* values, int count, void* packed) {
     auto& input = *static_cast<Input<kScheme>*>(packed);
     for (int at = 0; at < count; at += kScheme.span) {
@@ -243,7 +244,7 @@ void pack_bytes(const float* values, int count, void* packed) {
     for (int run = 0; kScheme.biased && run < count / kScheme.run; ++run) {
         int8_t* const some = input.values + run * kScheme.run;
         const auto [first, second] = pair_sums(some, kScheme.run);
-        const uint32_t low = -kBias * first, high = -kBias * second;
+        const uint32_t low = -kBias * first / kParts, high = -kBias * second / kParts;
         input.unbias[run] =
             kScheme.summing == Summing::kPairs ? (low & 0xFFFF) | high << 16 : low + high;
         if (kScheme.sums_as_floats()) input.unbias[run] += kFloatOriginBits;

@@ -67,6 +67,27 @@ struct ColumnSink {
     }
 };
 
+// Adds the products of the `count` weights from `at` on to each column's results.
+template <typename Format, int kMost, Scheme kScheme>
+SAMOVAR_INLINE void add_chunk_directly(auto rows, int64_t at, int count,
+                                       const Input<kScheme>* inputs, int columns, Lookahead& ahead,
+                                       Floats* results) {
+    constexpr bool kOneBlock = kScheme.span == kChunk;
+    Floats chunk[kMost] = {}, steps[kMost] = {};
+    Floats* const sums = kOneBlock ? chunk : results;
+    ColumnSink<kScheme, Format::kBytes> sink{
+        afresh(inputs), columns, 0, kScheme.sums_in_steps() ? steps : sums, sums, ahead};
+    for_blocks<Format>(rows, at, count, [&](int b, auto block) SAMOVAR_INLINE_LAMBDA {
+        sink.first_group = b;
+        Format::decode(block, sink);
+    });
+    for (int c = 0; kOneBlock && c < columns; ++c) {
+        if (kScheme.sums_in_steps())
+            chunk[c] = in_units<kScheme>(steps[c], sink.unit, chunk[c], sink.offset_unit);
+        results[c] = multiply_add(chunk[c], splat(inputs[c].scales[0]), results[c]);
+    }
+}
+
 template <typename Format, int kMost>
 void multiply_directly(const ProductTask& given) {
     constexpr Scheme kScheme = kSchemeOf<Format>;
@@ -86,21 +107,9 @@ void multiply_directly(const ProductTask& given) {
         const auto* inputs = static_cast<const Input<kScheme>*>(task.packed);
         for (int64_t at = 0; at < task.length; at += kChunk, inputs += columns) {
             if (!kHasByteDot) ahead.ask_for(Format::kBytes * kLanes * kBlocksInChunk);
-            Floats chunk[kMost] = {}, steps[kMost] = {};
-            Floats* const sums = kBlocksInChunk == 1 ? chunk : results;
-            ColumnSink<kScheme, Format::kBytes> sink{
-                afresh(inputs), columns, 0, kScheme.sums_in_steps() ? steps : sums, sums, ahead};
             const int count = static_cast<int>(lesser<int64_t>(kChunk, task.length - at));
-            for_blocks<Format>(walk.rows(place), at, count,
-                               [&](int b, Rows rows) SAMOVAR_INLINE_LAMBDA {
-                                   sink.first_group = b;
-                                   Format::decode(rows, sink);
-                               });
-            for (int c = 0; kBlocksInChunk == 1 && c < columns; ++c) {
-                if (kScheme.sums_in_steps())
-                    chunk[c] = in_units<kScheme>(steps[c], sink.unit, chunk[c], sink.offset_unit);
-                results[c] = multiply_add(chunk[c], splat(inputs[c].scales[0]), results[c]);
-            }
+            add_chunk_directly<Format, kMost>(walk.rows(place), at, count, inputs, columns, ahead,
+                                              results);
         }
         for (int c = 0; c < columns; ++c) held[strip - first_held][c] = results[c];
         if (place.step > 1 && strip + 1 < lesser(first_held + kMostHeld, task.end_panel)) continue;
@@ -132,11 +141,11 @@ struct StripSink {
     }
 };
 
-template <typename Format>
-void decode_strip(Rows rows, int64_t first, int count, Pace pace, Strip& strip) {
+template <typename Format, typename Source = Rows>
+void decode_strip(Source rows, int64_t first, int count, Pace pace, Strip& strip) {
     Lookahead ahead = pace.ahead;  // a copy stays in registers
     if (!kHasByteDot) ahead.ask_for(pace.bytes * (count / 16));
-    for_blocks<Format>(rows, first, count, [&](int b, Rows block) SAMOVAR_INLINE_LAMBDA {
+    for_blocks<Format>(rows, first, count, [&](int b, auto block) SAMOVAR_INLINE_LAMBDA {
         StripSink<kSchemeOf<Format>> sink{strip, b, {ahead, pace.bytes}};
         Format::decode(block, sink);
     });
@@ -156,10 +165,11 @@ constexpr ProductKernel direct_kernel() {
     return {sizeof(Input<kSchemeOf<Format>>), kLanes, kPackFor<Format>, kMultiply};
 }
 
-template <typename Format>
+template <typename Format, typename Order = Walk<>>
 constexpr ProductKernels quantized_kernels(ProductKernel few) {
+    constexpr Decode<Order> kDecode = decode_strip<Format>;
     constexpr ProductKernel kExact =
-        tiled_kernel<ExactTiles<kSchemeOf<Format>>, decode_strip<Format>>(kPackFor<Format>);
+        tiled_kernel<ExactTiles<kSchemeOf<Format>>, kDecode, Order>(kPackFor<Format>);
     return {few, kExact, kExact, kMostDirectColumns, 17};
 }
 

@@ -22,7 +22,9 @@ struct Pace {
 };
 
 // Fills a strip with the `count` weights from `first` on.
-using Decode = void (*)(Rows rows, int64_t first, int count, Pace pace, Strip& strip);
+template <typename Order>
+using Decode = void (*)(typename Order::Source rows, int64_t first, int count, Pace pace,
+                        Strip& strip);
 
 // Each group keeps its own scale, so this gives what ggml's arithmetic gives.
 template <Scheme kScheme>
@@ -142,8 +144,8 @@ struct LongTiles {
     }
 };
 
-template <typename Tiles>
-void multiply_panels(const ProductTask& given, Decode decode) {
+template <typename Tiles, typename Order>
+void multiply_panels(const ProductTask& given, Decode<Order> decode) {
     const ProductTask task = given;
     constexpr int kStrips = Tiles::kStrips;
     const int tiles = (task.columns + Tiles::kColumns - 1) / Tiles::kColumns;
@@ -151,8 +153,7 @@ void multiply_panels(const ProductTask& given, Decode decode) {
     const int narrow = task.columns / tiles, wider = task.columns % tiles;
     Strip strips[kStrips];
     Floats results[kMostColumns][kStrips];
-    const size_t chunk_bytes = task.row_bytes * kChunk / task.length;
-    const Walk walk(task);
+    const Order walk(task);
     Lookahead ahead = walk.lookahead(task, kStrips);
     // Decoding a strip takes about as long as multiplying the panel by two columns.
     const size_t bytes = kStrips * kLanes * task.row_bytes * 16 / task.length;
@@ -172,13 +173,8 @@ void multiply_panels(const ProductTask& given, Decode decode) {
             }
             for (int tile = 0, c = 0; tile < tiles; c += narrow + (tile++ < wider)) {
                 // With many columns, the weights have left the nearer caches again by their turn.
-                if (const int s = tiles - 1 - tile; tiles > 2 * kStrips && s < kStrips) {
-                    const Rows next = walk.rows(places[s]) + at / kChunk * chunk_bytes;
-                    for (size_t i = 0; i < chunk_bytes + 64; i += 64) {
-                        for (int r = 0; r < kLanes; ++r)
-                            prefetch_near(beyond(next[r], chunk_bytes + i));
-                    }
-                }
+                if (const int s = tiles - 1 - tile; tiles > 2 * kStrips && s < kStrips)
+                    walk.prefetch_after(places[s], at);
                 // Each column's outputs are far from the next's, and no cache holds them all. So a
                 // tile's are asked for before its last chunk, and written right after.
                 const int width = narrow + (tile < wider);
@@ -198,10 +194,10 @@ void multiply_panels(const ProductTask& given, Decode decode) {
     }
 }
 
-template <typename Tiles, Decode kDecode>
+template <typename Tiles, auto kDecode, typename Order = Walk<>>
 constexpr ProductKernel tiled_kernel(void (*pack)(const float*, int, void*)) {
     return {sizeof(typename Tiles::Column), Tiles::kStrips * kLanes, pack,
-            [](const ProductTask& task) { multiply_panels<Tiles>(task, kDecode); }};
+            [](const ProductTask& task) { multiply_panels<Tiles, Order>(task, kDecode); }};
 }
 
 }  // namespace

@@ -61,14 +61,23 @@ struct StripPlace {
     }
 };
 
+template <int kRows>
+SAMOVAR_INLINE StripPlace neighbours(int64_t strip, int64_t rows) {
+    const int64_t first = lesser(strip * kRows, rows - kRows);
+    return {first, 1, strip * kRows - first};
+}
+
 // A strip has neighbouring rows, so that memory is read as one stream. Or, if the task says so, it
 // has rows that lie far apart, and each lane reads a stream of its own.
 template <int kRows = kLanes>
 class Walk {
   public:
+    using Source = Rows;
+
     explicit Walk(const ProductTask& task)
         : weights_(task.weights),
           row_bytes_(task.row_bytes),
+          chunk_bytes_(task.row_bytes * kChunk / task.length),
           rows_(task.rows),
           spread_(task.many_streams ? rows_ / kRows : 0) {
         // Streams that are a power of two apart would compete for the same lines of the cache.
@@ -76,13 +85,19 @@ class Walk {
     }
 
     StripPlace place(int64_t strip) const {
-        if (strip < spread_) return {strip, spread_, 0};
-        const int64_t first = lesser(strip * kRows, rows_ - kRows);
-        return {first, 1, strip * kRows - first};
+        return strip < spread_ ? StripPlace{strip, spread_, 0} : neighbours<kRows>(strip, rows_);
     }
 
     Rows rows(StripPlace at) const {
         return {weights_ + at.first * row_bytes_, at.step * row_bytes_};
+    }
+
+    // The chunk after the one that begins at weight `at`.
+    SAMOVAR_INLINE void prefetch_after(StripPlace place, int64_t at) const {
+        const Rows chunk = rows(place) + at / kChunk * chunk_bytes_;
+        for (size_t i = 0; i < chunk_bytes_ + 64; i += 64) {
+            for (int r = 0; r < kLanes; ++r) prefetch_near(beyond(chunk[r], chunk_bytes_ + i));
+        }
     }
 
     // For a task whose panels have `strips` strips.
@@ -106,7 +121,7 @@ class Walk {
 
   private:
     const char* weights_;
-    size_t row_bytes_;
+    size_t row_bytes_, chunk_bytes_;
     int64_t rows_, spread_;
 };
 

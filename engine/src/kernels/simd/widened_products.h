@@ -11,8 +11,8 @@ namespace {
 // The length of a chunk is then at most 16 bits, so its product with a column of Words fits 31.
 constexpr float kPeakWord = 4095;
 
-template <typename Format>
-void decode_and_widen(Rows rows, int64_t first, int count, Pace pace, Strip& strip) {
+template <typename Format, typename Source>
+void decode_and_widen(Source rows, int64_t first, int count, Pace pace, Strip& strip) {
     constexpr int kSteps = Format::kCoding.group / 4;
     const int groups = count / Format::kCoding.group;
     decode_strip<Format>(rows, first, count, pace, strip);
@@ -32,10 +32,11 @@ void decode_and_widen(Rows rows, int64_t first, int count, Pace pace, Strip& str
     strip.scales[0] = peak * splat(128 / kPeakWord);
 }
 
-template <typename Format>
+template <typename Format, typename Order = Walk<>>
 constexpr ProductKernels with_many(ProductKernels kernels) {
     if constexpr (Format::kCoding.is_signed()) {
-        kernels.many = tiled_kernel<LongTiles<Words>, decode_and_widen<Format>>(pack_words);
+        constexpr Decode<Order> kDecode = decode_and_widen<Format>;
+        kernels.many = tiled_kernel<LongTiles<Words>, kDecode, Order>(pack_words);
         kernels.fewest_of_many = 28;
     }
     return kernels;
