@@ -118,8 +118,9 @@ void bind_context(py::module_& module) {
         .def("evaluate", &Context::evaluate, "tokens"_a, "outputs"_a, "interrupt"_a, "best"_a = 0,
              WithoutGil())
         .def(
-            "rearrange_some", [](Context& context) { return context.rearranged().advance(); },
-            WithoutGil())
+            "rearrange_some",
+            [](Context& context, size_t room) { return context.rearranged().advance(room); },
+            "room"_a, WithoutGil())
         .def_property_readonly("rearrangeable_bytes",
                                [](Context& context) { return context.rearranged().bytes(); })
         .def_property_readonly("rearranged_bytes",

@@ -175,10 +175,15 @@ kernels::RearrangedWeights Model::worth_rearranging(int threads) const {
     constexpr int kMostThreads = 4;
     kernels::RearrangedWeights chosen;
     if (devices_.front()) return chosen;  // a GPU reads large batches' weights from the file
-    for (const auto& [name, weights] : model_->tensors_by_name) {
-        const bool gives_logits = model_->output && weights->data == model_->output->data;
-        if (claimed_.contains(name) && (gives_logits || threads <= kMostThreads))
-            chosen.add(*isa_, *weights, gives_logits);
+    // In the order of their worth, since memory may not have room for all.
+    if (model_->output && claimed_.contains(model_->output->name))
+        chosen.add(*isa_, *model_->output, true);
+    if (threads > kMostThreads) return chosen;
+    for (const bool experts : {false, true}) {
+        for (const auto& [name, weights] : model_->tensors_by_name) {
+            if (claimed_.contains(name) && experts == (weights->ne[2] > 1))
+                chosen.add(*isa_, *weights, false);
+        }
     }
     return chosen;
 }

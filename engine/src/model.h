@@ -123,7 +123,7 @@ class Model {
     bool ollama_layout_ = false;
     const kernels::Isa* isa_;  // null if our kernels are not used
     kernels::Verdicts verdicts_;
-    std::set<std::string> claimed_;  // the names of the plain matrices that our kernels multiply
+    std::set<std::string> claimed_;  // the names of the weights that our kernels multiply
     llama_model_ptr model_;
     uint64_t repacked_bytes_ = 0;
 };

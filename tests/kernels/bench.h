@@ -25,7 +25,8 @@ class Bench {
 
     void rearrange(const ggml_tensor* weights, bool gives_logits) {
         rearranged.add(*isa, *weights, gives_logits);
-        while (rearranged.advance()) continue;
+        while (rearranged.advance(SIZE_MAX)) continue;
+        std::memset(weights->data, 0xFF, ggml_nbytes(weights));  // so only the copy gives a result
     }
 
     ggml_context* context() const { return context_.get(); }
@@ -99,8 +100,8 @@ ggml_tensor* make_weights(Bench& bench, ggml_type type, Shape shape, Floats& val
 using Check = double(unsigned seed, ggml_type type);
 Check check_product, check_one_column, check_tall_product, check_product_pair, check_experts,
     check_attention, check_norm, check_activation, check_convolution, check_delta_net,
-    check_state_copy, check_rearranged_product, check_lookup, check_screening,
-    check_screening_alarm;
+    check_state_copy, check_rearranged_product, check_rearranged_experts, check_lookup,
+    check_screening, check_screening_alarm;
 // These give the share of the threads' time that is idle.
 Check check_product_division, check_attention_division;
 

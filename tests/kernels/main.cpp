@@ -20,6 +20,7 @@ int main(int count, char** arguments) {
         {"tall-product", check_tall_product},
         {"product-pair", check_product_pair},
         {"rearranged-product", check_rearranged_product},
+        {"rearranged-experts", check_rearranged_experts},
         {"lookup", check_lookup},
         {"screening", check_screening},
         {"screening-alarm", check_screening_alarm},

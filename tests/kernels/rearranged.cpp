@@ -40,7 +40,6 @@ double check_lookup(unsigned seed, ggml_type type) {
     Floats values;
     ggml_tensor* weights = make_weights(bench, type, {length, rows, 1, 1}, values);
     bench.rearrange(weights, seed % 2);
-    std::memset(weights->data, 0xFF, ggml_nbytes(weights));
     ggml_tensor* chosen = bench.allocate(ggml_new_tensor_1d(bench.context(), GGML_TYPE_I32, rows));
     for (int row = 0; row < rows; ++row) static_cast<int32_t*>(chosen->data)[row] = row;
     const Floats result =

@@ -18,7 +18,8 @@ KERNELS = ENGINE / "src/kernels"
 WEIGHTS = ["q4_0", "q4_1", "q5_0", "q5_1", "q8_0", "mxfp4", "iq4_nl", "iq4_xs"]
 WEIGHTS += ["q2_K", "q3_K", "q4_K", "q5_K", "q6_K"]
 WEIGHTS += ["iq2_xxs", "iq2_xs", "iq2_s", "iq3_xxs", "iq3_s"]
-REARRANGED = ["q4_0", "q5_0", "q8_0", "iq4_nl", "iq4_xs", "q2_K", "q3_K", "q4_K", "q5_K", "q6_K"]
+REARRANGED = ["q4_0", "q5_0", "q8_0", "mxfp4", "iq4_nl", "iq4_xs"]
+REARRANGED += ["q2_K", "q3_K", "q4_K", "q5_K", "q6_K"]
 AVX2 = ["-mavx2", "-mfma", "-mf16c"]
 if platform.machine() in ("aarch64", "arm64"):
     ISAS = {"NEON": ["-march=armv8.2-a+dotprod"]}
@@ -111,6 +112,7 @@ def test_a_kernel_gives_what_a_plain_loop_gives(run, check, kinds, nodes):
     ("check", "kinds", "nodes"),
     [
         ("rearranged-product", REARRANGED, 1),
+        ("rearranged-experts", ["mxfp4", "q4_K"], 1),
         ("lookup", REARRANGED, 0),
         ("screening", ["q6_K", "q8_0"], 2),
         ("screening-alarm", ["q8_0"], 2),

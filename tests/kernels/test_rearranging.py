@@ -10,13 +10,13 @@ import pytest
 
 from samovar import _engine
 from samovar.chats.records import ChatSetup
-from samovar.inference.memory import has_room_to_rearrange
 from support.driver import Driver, engines
 from support.real_model import smol_135m
 from support.talk import Engine, prose, spec_of
 from support.tiny_models import ARCHITECTURES, write_tiny_model
 
 NEVER = _engine.Interrupt()
+ROOM = 1 << 30
 
 
 @pytest.fixture(autouse=True)
@@ -29,7 +29,7 @@ def avx2(monkeypatch):
 def start(path, threads=2, rearranged=True, **options):
     model = _engine.Model([str(path)], [], lambda _: True, **options)
     context = _engine.Context(model, 512, threads=threads)
-    while rearranged and context.rearrange_some():
+    while rearranged and context.rearrange_some(ROOM):
         pass
     return model, context
 
@@ -47,7 +47,7 @@ def test_logits_stay_the_same_while_weights_are_rearranged(tmp_path, architectur
         reads.append(_engine.rearranged_reads() - before)
         assert context.logits() == plain.logits()
         for _ in range(3):
-            context.rearrange_some()
+            context.rearrange_some(ROOM)
         if size == 3:
             context.resize(context.capacity + 256)
             plain.resize(context.capacity)
@@ -128,12 +128,16 @@ def test_many_threads_rearrange_only_the_output_and_stock_kernels_nothing():
     assert not start(smol_135m(), kernels=False)[1].rearrangeable_bytes
 
 
-def test_nothing_is_rearranged_when_memory_is_short(monkeypatch):
-    context, memory = start(smol_135m(), rearranged=False)[1], psutil.virtual_memory()
-    for times, has_room in ((1.9, False), (2.1, True)):
-        little = memory._replace(available=times * context.rearrangeable_bytes)
-        monkeypatch.setattr(psutil, "virtual_memory", lambda little=little: little)
-        assert has_room_to_rearrange(context) == has_room
+def test_only_as_much_is_rearranged_as_memory_can_spare(tmp_path, monkeypatch):
+    loaded, memory = Engine(tmp_path, spec_of(smol_135m())).loaded, psutil.virtual_memory()
+    size, context = loaded.model.weight_bytes, loaded.live.context
+    for available, share in ((1.2, 0), (2, 0.5), (9, 0.5)):
+        now = memory._replace(available=available * size)
+        monkeypatch.setattr(psutil, "virtual_memory", lambda now=now: now)
+        loaded.rearrange_weights(is_idle=lambda: True)
+        assert context.rearranged_bytes / size == pytest.approx(share, abs=0.01)
+    context.evaluate(loaded.model.tokenize("The capital of France is a city called"), 1, NEVER)
+    assert "Paris" in loaded.model.spell([context.likeliest().token])[0]
 
 
 def test_a_reply_screens_its_logits_and_is_the_same(tmp_path):

@@ -15,7 +15,7 @@ from samovar.files import stamp_of
 from samovar.inference.control import Control
 from samovar.inference.cutting import Limit
 from samovar.inference.fitting import Fitter, Summarize
-from samovar.inference.memory import has_room_to_rearrange, memory_limit
+from samovar.inference.memory import memory_limit, room_to_rearrange
 from samovar.inference.placing import DevicePlan
 from samovar.inference.prompts import Prompter
 from samovar.inference.protocol import Conversation, ModelNotice
@@ -136,8 +136,9 @@ class LoadedModel:
 
     def rearrange_weights(self, is_idle: Callable[[], bool]) -> None:
         for context in self._contexts():
-            if has_room_to_rearrange(context):
-                while is_idle() and context.rearrange_some():
+            if context.rearranged_bytes < context.rearrangeable_bytes:
+                room = room_to_rearrange(self.model)
+                while is_idle() and context.rearrange_some(room):
                     pass
 
     def _contexts(self) -> list[_engine.Context]:

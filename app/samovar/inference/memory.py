@@ -36,11 +36,8 @@ def memory_limit(
     return Limit(min(tokens, nominal), nominal)
 
 
-def has_room_to_rearrange(context: _engine.Context) -> bool:
-    """The system can drop a file's pages when memory runs short, but not their copies."""
+def room_to_rearrange(model: _engine.Model) -> int:
+    """The copies must not push the file out of the cache, or the next launch would wait."""
     import psutil
 
-    left = context.rearrangeable_bytes - context.rearranged_bytes
-    return left > 0 and bool(
-        left + context.rearrangeable_bytes <= psutil.virtual_memory().available
-    )
+    return max(0, int(psutil.virtual_memory().available) - model.weight_bytes) // 2

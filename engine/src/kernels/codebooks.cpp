@@ -36,6 +36,7 @@ Codebooks make_codebooks() {
     fill(books.iq3_s, iq3s_grid, [](int i) { return 1 + 2 * i; });
     std::ranges::copy(kvalues_iq4nl, books.iq4);
     std::ranges::copy(kvalues_fp4, books.fp4);
+    std::ranges::partial_sort_copy(kvalues_fp4, books.rising_fp4);
     return books;
 }
 

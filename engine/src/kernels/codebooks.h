@@ -22,7 +22,7 @@ struct Codebooks {
     Grid<uint64_t, 1024> iq2_s;
     Grid<uint32_t, 256> iq3_xxs;
     Grid<uint32_t, 512> iq3_s;
-    int8_t iq4[16], fp4[16];
+    int8_t iq4[16], fp4[16], rising_fp4[16];
 };
 
 extern const Codebooks kCodebooks;

@@ -23,7 +23,7 @@ size_t largest_chunk(const ProductKernels& kernels) {
 class Product final : public Operation {
   public:
     Product(const ProductKernels& kernels, const ggml_tensor& node, const ggml_tensor& last,
-            const char* copy, int threads, bool many_streams)
+            const RearrangedMatrix* copy, int threads, bool many_streams)
         : kernels_(kernels),
           node_(node),
           last_(last),
@@ -91,14 +91,16 @@ class Product final : public Operation {
         const ProductKernel* kernel;
     };
 
+    const char* matrix_at(int64_t i2, int64_t i3) const {
+        return copy_ ? copy_->data + i2 * copy_->stride : element(weights_, 0, i2, i3);
+    }
+
     void list_columns() {
         const ggml_tensor& inputs = *node_.src[1];
         for (int64_t i3 = 0; i3 < inputs.ne[3]; ++i3) {
             for (int64_t i2 = 0; i2 < inputs.ne[2]; ++i2) {
-                const char* matrix =
-                    copy_ ? copy_
-                          : element(weights_, 0, i2 / (inputs.ne[2] / weights_.ne[2]),
-                                    i3 / (inputs.ne[3] / weights_.ne[3]));
+                const char* matrix = matrix_at(i2 / (inputs.ne[2] / weights_.ne[2]),
+                                               i3 / (inputs.ne[3] / weights_.ne[3]));
                 for (int64_t i1 = 0; i1 < inputs.ne[1]; ++i1) {
                     columns_.push_back({matrix, element<float>(inputs, i1, i2, i3),
                                         element<float>(last_, i1, i2, i3)});
@@ -123,7 +125,7 @@ class Product final : public Operation {
                     std::fill_n(output, node_.ne[0], 0.0f);
                     continue;
                 }
-                columns_.push_back({element(weights_, 0, expert),
+                columns_.push_back({matrix_at(expert, 0),
                                     element<float>(inputs, slot % inputs.ne[1], token), output});
             }
         }
@@ -198,7 +200,7 @@ class Product final : public Operation {
 
     const ProductKernels& kernels_;
     const ggml_tensor &node_, &last_, &weights_;
-    const char* copy_;
+    const RearrangedMatrix* copy_;
     const ggml_tensor* addend_;
     // Copies: by each product's turn, the weights before it have pushed the tensors out of the
     // caches.
@@ -243,8 +245,7 @@ std::unique_ptr<Operation> plan_product(const Isa& isa, const ggml_tensor& node,
                                         const ggml_tensor& last, const RearrangedMatrix* copy,
                                         int threads, bool many_streams) {
     const auto& kernels = copy ? copy->kernels->products : *isa.products(node.src[0]->type);
-    return std::make_unique<Product>(kernels, node, last, copy ? copy->data : nullptr, threads,
-                                     many_streams);
+    return std::make_unique<Product>(kernels, node, last, copy, threads, many_streams);
 }
 
 void pack_column(const ProductKernel& kernel, const float* values, int64_t length, char* packed,

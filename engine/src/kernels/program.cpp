@@ -125,8 +125,7 @@ Program::Planned Program::plan(const ggml_cgraph& graph, int first) {
 
 Program::Planned Program::plan_products(const ggml_cgraph& graph, int first) {
     const ggml_tensor& node = *graph.nodes[first];
-    const RearrangedMatrix* copy =
-        node.op == GGML_OP_MUL_MAT ? rearranged_.find(*node.src[0]) : nullptr;
+    const RearrangedMatrix* copy = rearranged_.find(*node.src[0]);
     ++counts_.products;
     counts_.rearranged += copy != nullptr;
     if (copy && purpose_.screens &&

@@ -29,7 +29,12 @@ SAMOVAR_INLINE void store_head(const Strip& strip, int block, char* head) {
     const auto store_halves = [head](int number, Floats values) SAMOVAR_INLINE_LAMBDA {
         _mm_storeu_si128(reinterpret_cast<__m128i*>(head) + number, _mm256_cvtps_ph(values, 0));
     };
-    store_halves(0, Format::kGroups == 1 ? strip.scales[block] : strip.unit);
+    if (Format::kUnitIsPower) {
+        const Ints powers = shifted(bits_of(strip.scales[block] * splat(2)), -23);
+        for (int r = 0; r < kLanes; ++r) head[r] = *beyond(&powers, 4 * r);
+    } else {
+        store_halves(0, Format::kGroups == 1 ? strip.scales[block] : strip.unit);
+    }
     if (Format::kCoding.offset) store_halves(1, strip.offset_unit);
     if constexpr (Format::kGroups > 1) {
         Ints packed[Format::kCountVectors] = {};
@@ -50,6 +55,7 @@ SAMOVAR_INLINE void store_head(const Strip& strip, int block, char* head) {
 
 SAMOVAR_INLINE Ints place_among(const int8_t* rising_levels, Ints values) {
     Ints places = splat32(0);
+    SAMOVAR_UNROLL
     for (int i = 0; i < 15; ++i)
         places = _mm256_sub_epi8(places, _mm256_cmpgt_epi8(values, splat8(rising_levels[i])));
     return places;
@@ -62,9 +68,10 @@ SAMOVAR_INLINE void store_codes(const Ints* codes, Block block) {
         Ints coarse[Format::kCoarse] = {}, fine[Format::kFine + 1] = {};
         SAMOVAR_UNROLL
         for (int i = 0; i < 8; ++i) {
-            Ints code = codes[8 * run + i];
-            if (Format::kHasLevels)
-                code = place_among(kCodebooks.iq4, add8(code, splat8(-kIq4Bias)));
+            Ints code = codes[8 * run + Format::vector_in(i)];
+            if constexpr (Format::kHasLevels)
+                code = place_among(kLevelsOf<typename Format::Original>,
+                                   add8(code, splat8(-Format::kCoding.bias)));
             set_field<Format::kCoarse>(coarse, i, code, Format::kFine);
             if (Format::kFine) set_field<Format::kFine>(fine, i, code);
         }

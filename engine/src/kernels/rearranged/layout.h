@@ -40,19 +40,30 @@ struct Block {
     Rows coarse, fine;
 };
 
-// With kLevels, what is stored is a place among IQ4's levels. kStepBits is for blocks of 256.
-template <typename Source, int kCoarseBits, int kFineBits, int kStepBits = 0, bool kLevels = false>
+// Where codes come from a table, what is stored is a place among its levels, which rise.
+template <typename Source>
+constexpr const int8_t* kLevelsOf = nullptr;
+template <>
+constexpr const int8_t* kLevelsOf<IQ4NL> = kCodebooks.iq4;
+template <>
+constexpr const int8_t* kLevelsOf<IQ4XS> = kCodebooks.iq4;
+template <>
+constexpr const int8_t* kLevelsOf<MXFP4> = kCodebooks.rising_fp4;
+
+// kStepBits is for blocks of 256.
+template <typename Source, int kCoarseBits, int kFineBits, int kStepBits = 0>
 struct Rearranged {
     using Original = Source;
     static constexpr Coding kCoding = Source::kCoding;
     static constexpr int kCoarse = kCoarseBits, kFine = kFineBits, kSteps = kStepBits;
-    static constexpr bool kHasLevels = kLevels;
+    static constexpr bool kHasLevels = kCoding.high - kCoding.low >= 1 << (kCoarse + kFine);
+    static constexpr bool kUnitIsPower = std::is_same_v<Source, MXFP4>;
     static constexpr int kGroups = kCoding.span / kCoding.group, kRuns = kCoding.span / 32;
     // Vectors of a byte for each group: the scales, and then the offsets.
     static constexpr int kCounts = kGroups / 4 * (1 + kCoding.offset);
     static constexpr int kCountVectors = (kCounts * kSteps + 7) / 8;
     static constexpr int kCountBias = kCoding.offset || kSteps == 8 ? 0 : 1 << kSteps >> 1;
-    static constexpr size_t kUnitBytes = 2 * kLanes * (1 + kCoding.offset);
+    static constexpr size_t kUnitBytes = kLanes * (kUnitIsPower ? 1 : kCoding.offset ? 4 : 2);
     static constexpr size_t kHeadBytes = kUnitBytes + kCountVectors * sizeof(Ints);
     static constexpr size_t kBytes = Source::kBytes;
     using Coarse = Part<kRuns * kCoarse, 4>;
@@ -63,20 +74,36 @@ struct Rearranged {
                 block.fine + count * Fine::kBytes};
     }
 
+    // Which of a run's vectors of codes a field has. With 3 bits, its two groups take turns.
+    static constexpr int vector_in(int field) {
+        return kCoarse == 3 ? field % 2 * 4 + field / 2 : field;
+    }
+
+    static SAMOVAR_INLINE Floats unit_of(Block block) {
+        if (kUnitIsPower)
+            return from_bits(shifted(widen_bytes(block.head), 23) & splat32(0x7F800000)) *
+                   splat(0.5f);
+        return load_halves(block.head);
+    }
+
+    static SAMOVAR_INLINE Ints four_counts(Block block, int group) {
+        Ints packed[kCountVectors];
+        SAMOVAR_UNROLL
+        for (int i = 0; i < kCountVectors; ++i)
+            packed[i] = load32(block.head + kUnitBytes + i * sizeof(Ints));
+        return add8(field<kSteps>(packed, group / 4), splat8(-kCountBias));
+    }
+
     static SAMOVAR_INLINE void take(Block block, int group, const Ints* codes, Floats unit,
                                     auto& sink) {
         if constexpr (kGroups == 1) {
             sink.take(0, codes, unit, zeros());
         } else {
-            Ints packed[kCountVectors];
-            SAMOVAR_UNROLL
-            for (int i = 0; i < kCountVectors; ++i)
-                packed[i] = load32(block.head + kUnitBytes + i * sizeof(Ints));
-            const Ints counts = add8(field<kSteps>(packed, group / 4), splat8(-kCountBias));
+            const Ints counts = four_counts(block, group);
             if constexpr (kCoding.offset) {
                 sink.take(group, codes, byte_steps(unit, counts, group % 4),
                           FourOffsets{load_halves(block.head + 2 * kLanes),
-                                      field<kSteps>(packed, (kGroups + group) / 4)});
+                                      four_counts(block, kGroups + group)});
             } else {
                 sink.take(group, codes, signed_steps(unit, counts, group % 4), zeros());
             }
@@ -86,7 +113,7 @@ struct Rearranged {
     // Roughly, the codes are their coarse bits alone, unsigned, and the unit is that much larger.
     template <bool kRoughly = false>
     static SAMOVAR_INLINE void decode(Block block, auto& sink) {
-        const Floats unit = load_halves(block.head) * splat(kRoughly ? 1 << kFine : 1);
+        const Floats unit = unit_of(block) * splat(kRoughly ? 1 << kFine : 1);
         SAMOVAR_UNROLL
         for (int run = 0; run < kRuns; ++run) {
             Ints coarse[kCoarse], fine[kFine + 1], codes[8];
@@ -94,19 +121,18 @@ struct Rearranged {
             if (!kRoughly) Fine::template load<kFine>(block.fine, run * kFine, fine);
             SAMOVAR_UNROLL
             for (int i = 0; i < 8; ++i) {
-                codes[i] = field<kCoarse>(coarse, i, kRoughly ? 0 : kFine);
-                if (kRoughly && kCoding.is_signed())
-                    codes[i] = codes[i] ^ splat8(1 << kCoarse >> 1);
-                if (kFine && !kRoughly) codes[i] = codes[i] | field<kFine>(fine, i);
-                if (kLevels) codes[i] = shuffled(levels(), codes[i]);
+                Ints& code = codes[vector_in(i)];
+                code = field<kCoarse>(coarse, i, kRoughly ? 0 : kFine);
+                if (kRoughly && kCoding.is_signed()) code = code ^ splat8(1 << kCoarse >> 1);
+                if (kFine && !kRoughly) code = code | field<kFine>(fine, i);
+                if constexpr (kHasLevels)
+                    code = shuffled(add8(splat128(kLevelsOf<Source>), splat8(kCoding.bias)), code);
             }
             SAMOVAR_UNROLL
             for (int at = 0; at < 32; at += kCoding.group)
                 take(block, (32 * run + at) / kCoding.group, codes + at / 4, unit, sink);
         }
     }
-
-    static SAMOVAR_INLINE Ints levels() { return add8(splat128(kCodebooks.iq4), splat8(kIq4Bias)); }
 };
 
 // Two strips take turns, chunk by chunk. So tiles, which decode two, read each stream in order.

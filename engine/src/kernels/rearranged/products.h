@@ -21,6 +21,36 @@ struct Rough : Stored {
     }
 };
 
+// Q3_K has the most instructions for each byte, and this spares a tenth of them. The codes of odd
+// groups stay where they are, at 8 times their value, and counts stay in the top of their words.
+template <typename Stored>
+struct Unshifted : Stored {
+    static void pack(const float* values, int count, void* packed) {
+        kPackFor<Stored>(values, count, packed);
+        uint32_t* unbias = static_cast<Input<kSchemeOf<Stored>>*>(packed)->unbias;
+        for (int odd = 1; odd < Stored::kGroups; odd += 2)
+            unbias[odd] = (unbias[odd] & 0x1FFF1FFF) << 3;
+    }
+
+    static SAMOVAR_INLINE void decode(Block block, auto& sink) {
+        const Floats unit = Stored::unit_of(block) * splat(1.0f / 256);
+        Ints sixes[4], codes[4];
+        SAMOVAR_UNROLL
+        for (int group = 0; group < Stored::kGroups; ++group) {
+            const int odd = group % 2, at = group % 4;
+            if (!odd) {
+                Stored::Coarse::template load<3>(block.coarse, group / 2 * 3, sixes);
+                sixes[3] = fourth_six(sixes);
+            }
+            SAMOVAR_UNROLL
+            for (int i = 0; i < 4; ++i) codes[i] = bit_field(sixes[i], 3 * odd, 3, 3 * odd);
+            const Ints count = pick(Stored::four_counts(block, group), kNone, at, kNone, at);
+            sink.take(group, codes, Steps{unit, odd ? _mm256_srai_epi16(count, 3) : count},
+                      zeros());
+        }
+    }
+};
+
 template <typename Format>
 void multiply_rearranged(const ProductTask& given) {
     const ProductTask task = given;
@@ -58,6 +88,10 @@ constexpr RearrangedKernels rearranged_kernels() {
         read_row<Format>,
         with_many<Format, Layout<Format>>(quantized_kernels<Format, Layout<Format>>(kOne)),
         {}};
+    if constexpr (Format::kCoarse == 3) {
+        kernels.products.few.pack = Unshifted<Format>::pack;
+        kernels.products.few.multiply = multiply_rearranged<Unshifted<Format>>;
+    }
     if constexpr (Format::kFine > 1) {
         kernels.rough = {sizeof(Input<kSchemeOf<Rough<Format>>>), kLanes, Rough<Format>::kPack,
                          multiply_rearranged<Rough<Format>>};
@@ -74,13 +108,14 @@ const RearrangedKernels* rearranged(ggml_type weights, bool gives_logits) {
         case GGML_TYPE_Q4_0: return &kRearranged<Linear<false, false>, 4, 0>;
         case GGML_TYPE_Q5_0: return &kRearranged<Linear<true, false>, 4, 1>;
         case GGML_TYPE_Q8_0: return gives_logits ? &kRearranged<Q8, 4, 4> : &kRearranged<Q8, 8, 0>;
-        case GGML_TYPE_IQ4_NL: return &kRearranged<IQ4NL, 4, 0, 0, true>;
+        case GGML_TYPE_IQ4_NL: return &kRearranged<IQ4NL, 4, 0>;
+        case GGML_TYPE_MXFP4: return &kRearranged<MXFP4, 4, 0>;
         case GGML_TYPE_Q2_K: return &kRearranged<Q2K, 2, 0, 4>;
         case GGML_TYPE_Q3_K: return &kRearranged<Q3K, 3, 0, 6>;
         case GGML_TYPE_Q4_K: return &kRearranged<ScaleAndMin<false>, 4, 0, 6>;
         case GGML_TYPE_Q5_K: return &kRearranged<ScaleAndMin<true>, 5, 0, 6>;
         case GGML_TYPE_Q6_K: return gives_logits ? &kRearranged<Q6K, 4, 2, 8> : &kRearranged<Q6K, 6, 0, 8>;
-        case GGML_TYPE_IQ4_XS: return &kRearranged<IQ4XS, 4, 0, 8, true>;
+        case GGML_TYPE_IQ4_XS: return &kRearranged<IQ4XS, 4, 0, 8>;
         default: return nullptr;
     }
     // clang-format on
