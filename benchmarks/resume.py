@@ -186,6 +186,7 @@ class Benchmark:
                 self.launch(size, cache)
         with closing(Samovar(self.home)) as samovar, self.server(size) as server:
             samovar.run(Prepare(self.chat(TURN_TOKENS, "other")))
+            samovar.pause()
             self.switch(samovar, server, size, "first time")
             for cache in ("cold", "warm"):
                 for _ in range(runs):

@@ -8,6 +8,7 @@
 #include "devices.h"
 #include "fit.h"
 #include "kernels/cpu.h"
+#include "lazy_zeroing.h"
 #include "library.h"
 #include "llama-ext.h"
 #include "llama-model.h"
@@ -167,6 +168,7 @@ std::unique_ptr<kernels::Offer> Model::offer_kernels_alone(int threads) const {
 llama_context_ptr Model::new_context(const llama_context_params& params,
                                      const kernels::RearrangedWeights& rearranged) const {
     const auto offer = offer_kernels({}, &rearranged);
+    const LazyZeroing lazily;
     return llama_context_ptr(llama_init_from_model(get(), params));
 }
 

@@ -1,5 +1,6 @@
 """Every shortcut gives the logits that recomputing gives, and is really taken."""
 
+import sys
 from dataclasses import replace
 from types import SimpleNamespace
 
@@ -236,8 +237,23 @@ def test_room_that_was_made_ahead_is_not_given_back_and_made_again(start, monkey
     engine.chat("long").send(prose(4000))
     engine.restart()
     live, short = engine.loaded.live, engine.chat("short")
-    monkeypatch.setattr("samovar.inference.live.SPARE_BYTES", 3100 * live.context.bytes_per_token)
+    monkeypatch.setattr("samovar.inference.live.SPARE_BYTES", 100 * live.context.bytes_per_token)
     engine.run(PrepareJob(engine.spec, short.conversation(), then_make_room=True))
     capacity = live.context.capacity
     short.prepare("Hi")
-    assert live.context.capacity == capacity >= 3100
+    assert live.context.capacity == capacity >= 4000
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems count resident memory otherwise")
+def test_a_grown_context_gets_its_memory_in_idle_time_and_keeps_its_state(start):
+    chat = (engine := start(context=1 << 18)).chat()
+    chat.send(prose(300))
+    live, resident = engine.loaded.live, psutil.Process().memory_info
+    before = resident().rss
+    live.anticipate(200_000, free=1 << 40)
+    size = live.context.capacity * live.context.bytes_per_token
+    live.touch_free_cells(is_idle=lambda: False)
+    assert size > 200e6 and resident().rss - before < size / 4
+    live.touch_free_cells(is_idle=lambda: True)
+    assert resident().rss - before > size * 0.8
+    assert chat.check("And?").evaluated_tokens == chat.new_tokens("And?")

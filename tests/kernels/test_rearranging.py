@@ -134,7 +134,7 @@ def test_only_as_much_is_rearranged_as_memory_can_spare(tmp_path, monkeypatch):
     for available, share in ((1.2, 0), (2, 0.5), (9, 0.5)):
         now = memory._replace(available=available * size)
         monkeypatch.setattr(psutil, "virtual_memory", lambda now=now: now)
-        loaded.rearrange_weights(is_idle=lambda: True)
+        loaded.use_idle_time(is_idle=lambda: True)
         assert context.rearranged_bytes / size == pytest.approx(share, abs=0.01)
     context.evaluate(loaded.model.tokenize("The capital of France is a city called"), 1, NEVER)
     assert "Paris" in loaded.model.spell([context.likeliest().token])[0]
@@ -149,9 +149,9 @@ def test_a_reply_screens_its_logits_and_is_the_same(tmp_path):
         return talk.messages[-1].text, _engine.logits_left_rough() > before
 
     text, is_screened = reply("first")
-    engine.loaded.rearrange_weights(is_idle=lambda: False)
+    engine.loaded.use_idle_time(is_idle=lambda: False)
     assert not is_screened and not engine.loaded.live.context.rearranged_bytes
-    engine.loaded.rearrange_weights(is_idle=lambda: True)
+    engine.loaded.use_idle_time(is_idle=lambda: True)
     assert reply("second") == (text, True)
 
 

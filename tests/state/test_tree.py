@@ -66,7 +66,7 @@ def test_least_recently_used_tails_go_first_and_shared_prefixes_last(store):
     oldest = grow(store, "a", [0], [1], [1])
     grow(store, "b", [0], [2], [2])
     grow(store, "c", [0], [3], [3])
-    store.hold(oldest)
+    store.claim("a", oldest)
     left = []
     for files in range(6, 0, -1):
         store.budget = files * FILE

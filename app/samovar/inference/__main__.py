@@ -57,7 +57,7 @@ def main() -> None:
         with suppress(queue.Empty):
             return jobs.get(timeout=IDLE_SECONDS)
         if host.loaded:
-            host.loaded.rearrange_weights(is_idle=jobs.empty)
+            host.loaded.use_idle_time(is_idle=jobs.empty)
         return jobs.get()
 
     host = Host(Path(sys.argv[1]))

@@ -40,8 +40,6 @@ class Archive:
             live.rewind(in_memory)
             live.reserve(room)
             return False
-        with suppress(StateError):
-            self.store.hold(chain)
         load = self._load_plain if self._plain else self._load_to_checkpoint
         load(chain, wanted, max(room, chain[-1].end))
         return bool(live.tokens)

@@ -1,6 +1,6 @@
 """The tokens whose state is in memory, in a context that is as large as they need."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 from samovar import _engine
@@ -9,6 +9,7 @@ from samovar.models.memory.growth import CHECKPOINTS_IN_MEMORY, HEADROOM, grown
 from samovar.state.names import common_length
 
 SPARE_BYTES = 512 << 20
+_TOUCHED_AT_ONCE = 1024  # cells
 
 
 class LiveState:
@@ -22,6 +23,8 @@ class LiveState:
         self.checkpoints: dict[int, bytes] = {}  # by position, where the model needs them
         self._smallest = context.capacity
         self._limit = limit
+        self._anticipated = 0  # cells that may lie empty, for a chat that may be opened
+        self._touched = 0  # cells that the system has supplied
         self._before_guessing: tuple[bytes, int] | None = None
 
     def reusable(self, wanted: Sequence[int]) -> int:
@@ -58,22 +61,31 @@ class LiveState:
     def reserve(self, length: int) -> None:
         """Grow to hold `length` tokens, or give back a large allocation that they leave empty."""
         capacity = self.context.capacity
-        snug = max(self._smallest, min(length + HEADROOM, self._limit))
+        snug = max(self._smallest, self._anticipated, min(length + HEADROOM, self._limit))
         spare = (capacity - snug) * self.context.bytes_per_token
         with self._in_step():
             if length > capacity:
-                self.context.resize(grown(capacity, length, self._limit))
+                self._resize(grown(capacity, length, self._limit))
             elif capacity > 4 * snug and spare > SPARE_BYTES and len(self.tokens) <= length:
-                self.context.resize(snug)
+                self._resize(snug)
 
     def anticipate(self, length: int, free: int) -> None:
         """Grow now for a chat that may be opened later, if so much memory will not be missed."""
-        spare = min(SPARE_BYTES, free // 16) // max(1, self.context.bytes_per_token)
-        # With its headroom it stays within what `reserve` lets lie empty, or that would undo it.
-        wanted = min(length + HEADROOM, spare, self._limit)
-        if min(length, wanted) > self.context.capacity:
+        spare = free // 16 // max(1, self.context.bytes_per_token)
+        self._anticipated = min(length + HEADROOM, spare, self._limit)
+        if min(length, self._anticipated) > self.context.capacity:
             with self._in_step():
-                self.context.resize(wanted)
+                self._resize(self._anticipated)
+
+    def touch_free_cells(self, is_idle: Callable[[], bool]) -> None:
+        """New memory takes several times as long to get as saved state takes to load."""
+        while (begin := max(self._touched, len(self.tokens))) < self.context.capacity:
+            count = min(_TOUCHED_AT_ONCE, self.context.capacity - begin)
+            for _, place in self.context.landing(begin, count):
+                if not is_idle():
+                    return
+                place[:] = bytes(len(place))
+            self._touched = begin + count
 
     def evaluate(
         self, tokens: list[int], outputs: int, abort: _engine.Interrupt, best: int = 0
@@ -106,6 +118,10 @@ class LiveState:
     def load_checkpoint(self, payload: bytes | memoryview, length: int) -> None:
         with self._in_step():
             self.context.load_checkpoint(payload, length)
+
+    def _resize(self, capacity: int) -> None:
+        self._touched = 0
+        self.context.resize(capacity)
 
     @contextmanager
     def _in_step(self, appended: Sequence[int] = ()) -> Iterator[None]:

@@ -134,7 +134,8 @@ class LoadedModel:
     def limit(self) -> Limit:
         return memory_limit(self.model, self._contexts(), self._pools, self._nominal_limit)
 
-    def rearrange_weights(self, is_idle: Callable[[], bool]) -> None:
+    def use_idle_time(self, is_idle: Callable[[], bool]) -> None:
+        self.live.touch_free_cells(is_idle)
         for context in self._contexts():
             if context.rearranged_bytes < context.rearrangeable_bytes:
                 room = room_to_rearrange(self.model)

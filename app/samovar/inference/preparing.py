@@ -69,7 +69,6 @@ def prepare(loaded: LoadedModel, job: PrepareJob, control: Control, passages: in
     if job.then_make_room and not control.cancelled and not loaded.model.layers_on_devices:
         import psutil
 
-        # New memory takes several times as long to get as saved state takes to load.
         loaded.live.anticipate(loaded.archive.longest(), psutil.virtual_memory().available)
 
 

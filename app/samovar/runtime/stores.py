@@ -115,8 +115,9 @@ class Stores:
         tools: tuple[ServedTool, ...] | None = None,
     ) -> Conversation:
         """Of the branch on show, and the chat's own tools, unless others are given."""
-        setup = dated(self.setup_of(chat))
-        owner = chat if isinstance(chat, str) else None
+        stored = self.chats.chat(chat) if isinstance(chat, str) else None
+        setup = dated(stored.setup if stored else self.setup_of(chat))
+        owner = stored.id if stored else None
         personas = self.chats.personas.all() if setup.persona_id else []
         same = (p for p in personas if (p.id, p.system) == (setup.persona_id, setup.system))
         persona_owner = next(map(_persona_owner, same), None)
@@ -130,7 +131,7 @@ class Stores:
         if messages is not None:
             return _with_messages(empty, messages)
         # The same object serves each pause in typing, which spares the pipe and the engine too.
-        key = (empty, owner and self.chats.chat(owner))
+        key = (empty, stored)
         if not self._on_show or self._on_show[0] != key:
             branch = self.chats.messages.branch(owner) if owner else ()
             self._on_show = key, _with_messages(empty, branch)

@@ -2,6 +2,7 @@
 
 import os
 import struct
+import time
 from collections.abc import Callable, Iterator, Sequence
 from enum import Enum
 from pathlib import Path
@@ -16,6 +17,7 @@ FORMAT_VERSION = 1
 MAGIC = b"SAMOVAR\0"
 HEADER = struct.Struct(f"<8sI4s{NAME_BYTES}sQ16s")
 MOST_THREADS = 4
+THREADS_FOR_A_DISK = 6  # more than there are cores pay only where they wait
 
 Pieces = Sequence[tuple[int, memoryview]]  # offsets in a payload, and the memory to read them into
 
@@ -82,13 +84,19 @@ def _in_order(remainder: memoryview, pieces: Pieces) -> Iterator[memoryview]:
     yield remainder
 
 
+def _waits(work: Callable[[], None]) -> bool:
+    """Does the work, and says whether a good part of its time was spent off the processor."""
+    began, used = time.perf_counter(), time.thread_time()
+    work()
+    return time.perf_counter() - began > 1.3 * (time.thread_time() - used)
+
+
 class ParallelReader:
     """Several threads read, and whichever completes the next file in order uses it."""
 
     def __init__(self, folder: Path) -> None:
-        self._threads = min(os.cpu_count() or 1, MOST_THREADS)
         # With spare buffers, a thread that is ahead need not wait for its file to be used.
-        self._readers = [StateReader(folder) for _ in range(self._threads + 2)]
+        self._readers = [StateReader(folder) for _ in range(THREADS_FOR_A_DISK + 2)]
         self.read = self._readers[0].read
 
     def use_all(
@@ -126,21 +134,26 @@ class ParallelReader:
                         end = used
                 changed.notify_all()
 
-        def work() -> None:
+        def start_helpers(threads: int) -> None:
+            while len(helpers) + 1 < threads and taken + 1 < end:
+                helpers.append(Thread(target=work))
+                helpers[-1].start()
+
+        def work(is_first: bool = False) -> None:
             nonlocal end
             try:
                 while taken < end:
-                    read_one()
+                    if _waits(read_one) and is_first:
+                        start_helpers(THREADS_FOR_A_DISK)
             except Exception as error:
                 with changed:
                     errors.append(error)
                     end = used
                     changed.notify_all()
 
-        helpers = [Thread(target=work) for _ in range(min(self._threads, len(files)) - 1)]
-        for helper in helpers:
-            helper.start()
-        work()
+        helpers: list[Thread] = []
+        start_helpers(min(os.cpu_count() or 1, MOST_THREADS))
+        work(is_first=True)
         for helper in helpers:
             helper.join()
         for _, pieces in files[used:taken]:

@@ -30,15 +30,12 @@ class StateStore:
         with self._tree(write=False) as tree:
             return tree.longest(root)
 
-    def hold(self, chain: Chain) -> None:
-        """Mark a chain as in use by this process, in place of the one before."""
-        with self._tree() as tree:
-            tree.hold(chain[-1].name)
-
     def claim(self, owner: str, chain: Chain) -> None:
+        """This process also holds the chain, in place of the one before."""
         with self._tree() as tree:
             if not tree.is_erased(owner):
                 tree.claim(owner, [segment.name for segment in chain])
+            tree.hold(chain[-1].name)
 
     def claim_with_children(self, owner: str, chain: Chain) -> None:
         with self._tree() as tree:
