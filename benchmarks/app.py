@@ -38,14 +38,15 @@ class Samovar:
         options = RunOptions(sampling, settings, make_title=False)
         return self.run(Send(chat, text, options=options))[events.Done][1].value
 
-    def pause(self) -> None:
-        """As a user does between messages: until the engine has ended its work for idle time."""
-        while engine_processes()[0].cpu_percent(interval=0.6):
-            pass
-
     def close(self) -> None:
         self._worker.close()
 
 
 def engine_processes() -> list[psutil.Process]:
     return [p for p in psutil.Process().children() if "samovar.inference" in p.cmdline()]
+
+
+def pause() -> None:
+    """As a user does between messages: until every engine has ended its work for idle time."""
+    while any(engine.cpu_percent(interval=0.6) for engine in engine_processes()):
+        pass

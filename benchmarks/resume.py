@@ -18,7 +18,7 @@ from pathlib import Path
 
 import psutil
 
-from app import CORES, Samovar, engine_processes
+from app import CORES, Samovar, engine_processes, pause
 from llama_server import Server, serving
 from random_1b import KV_BYTES_PER_TOKEN, RANDOM_1B, words
 from samovar.chats.records import ChatSetup
@@ -186,7 +186,7 @@ class Benchmark:
                 self.launch(size, cache)
         with closing(Samovar(self.home)) as samovar, self.server(size) as server:
             samovar.run(Prepare(self.chat(TURN_TOKENS, "other")))
-            samovar.pause()
+            pause()
             self.switch(samovar, server, size, "first time")
             for cache in ("cold", "warm"):
                 for _ in range(runs):

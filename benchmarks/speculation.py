@@ -11,7 +11,7 @@ from collections import defaultdict
 from contextlib import ExitStack, closing
 from pathlib import Path
 
-from app import CORES, Samovar
+from app import CORES, Samovar, pause
 from llama_server import serving
 from samovar.chats.records import ChatSetup
 from samovar.conversation.setup import Sampling
@@ -63,6 +63,10 @@ def main() -> None:
             name: Home(Path(stack.enter_context(tempfile.TemporaryDirectory()))) for name in ours
         }
         apps = {name: stack.enter_context(closing(Samovar(homes[name]))) for name in ours}
+        device = f"device={arguments.device}"
+        for name, settings in ours.items():
+            apps[name].ask(setup, "warm", Sampling(max_tokens=2), device, *settings)
+        pause()
         for workload, prompts in WORKLOADS.items():
             for mode, temperature in TEMPERATURES.items():
                 speeds: dict[str, list[float]] = defaultdict(list)
@@ -72,9 +76,7 @@ def main() -> None:
                     repeated: dict[str, list[float]] = defaultdict(list)
                     for _ in range(arguments.repeats):
                         for name, settings in ours.items():
-                            stats = apps[name].ask(
-                                setup, text, sampling, f"device={arguments.device}", *settings
-                            )
+                            stats = apps[name].ask(setup, text, sampling, device, *settings)
                             repeated[name].append(stats.tokens_per_second)
                             drafted += stats.drafted_tokens * (name == ON)
                             accepted += stats.accepted_tokens * (name == ON)

@@ -17,7 +17,7 @@ from contextlib import closing
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from app import CORES, Samovar, engine_processes
+from app import CORES, Samovar, engine_processes, pause
 from limits import measure_machine, token_costs
 from random_1b import KV_BYTES_PER_TOKEN, tool_environment, words
 from samovar.chats.records import ChatSetup
@@ -96,7 +96,7 @@ def run_samovar(model: Path, work: Work, device: str, *settings: str) -> tuple[l
         setup = ChatSetup(str(model))
         warm = app.ask(setup, "warm", Sampling(max_tokens=2), *settings)
         assert warm.device.lower().replace(" ", "") == device.lower(), f"it ran on {warm.device}"
-        app.pause()
+        pause()
         text = words(max(1, work.tokens - TEMPLATE_TOKENS), uuid.uuid4())
         if work.generate:
             sampling = Sampling(max_tokens=GENERATED + 1)

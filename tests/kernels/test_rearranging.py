@@ -13,7 +13,7 @@ from samovar.chats.records import ChatSetup
 from support.driver import Driver, engines
 from support.real_model import smol_135m
 from support.talk import Engine, prose, spec_of
-from support.tiny_models import ARCHITECTURES, write_tiny_model
+from support.tiny_models import ARCHITECTURES, write_endless_model, write_tiny_model
 
 NEVER = _engine.Interrupt()
 ROOM = 1 << 30
@@ -153,6 +153,18 @@ def test_a_reply_screens_its_logits_and_is_the_same(tmp_path):
     assert not is_screened and not engine.loaded.live.context.rearranged_bytes
     engine.loaded.use_idle_time(is_idle=lambda: True)
     assert reply("second") == (text, True)
+
+
+def test_a_long_reply_does_not_wait_for_idle_time(tmp_path):
+    path = write_endless_model(tmp_path / "m.gguf", stored_as="Q5_0")
+
+    def reply(tokens):
+        engine = Engine(tmp_path / f"{tokens}", spec_of(path, speculation=False))
+        (talk := engine.chat()).send("Hello", tokens=tokens)
+        return talk.messages[-1].text, engine.loaded.live.context.rearranged_bytes
+
+    (short, none), (long, some) = reply(200), reply(400)
+    assert long.startswith(short) and none == 0 < some
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="it reads the kinds of resident memory")

@@ -136,10 +136,13 @@ class LoadedModel:
 
     def use_idle_time(self, is_idle: Callable[[], bool]) -> None:
         self.live.touch_free_cells(is_idle)
+        self.rearrange_weights(is_idle)
+
+    def rearrange_weights(self, has_time: Callable[[], bool]) -> None:
         for context in self._contexts():
             if context.rearranged_bytes < context.rearrangeable_bytes:
                 room = room_to_rearrange(self.model)
-                while is_idle() and context.rearrange_some(room):
+                while has_time() and context.rearrange_some(room):
                     pass
 
     def _contexts(self) -> list[_engine.Context]:

@@ -1,6 +1,7 @@
 """Writing a reply."""
 
 import time
+from collections.abc import Callable
 from dataclasses import replace
 from itertools import islice
 
@@ -24,6 +25,9 @@ from samovar.state.names import name_of, pack
 
 REPORT_SECONDS = 0.06  # each report wakes threads that take a core from the model
 PENALTY_HISTORY = 1024
+# Rearranging the weights pays back in about so many tokens. If no idle time has come, a reply that
+# is this long already is likely to go on for as long again.
+LONG_REPLY_TOKENS = 256
 
 
 def start_reply(
@@ -81,6 +85,11 @@ def measure(loaded: LoadedModel, conversation: Conversation) -> int:
         return len(fitter.whole([*asked, reply], loaded.limit()).tokens)
     except TooLongError as error:
         return error.needed
+
+
+def _lasting(seconds: float) -> Callable[[], bool]:
+    deadline = time.monotonic() + seconds
+    return lambda: time.monotonic() < deadline
 
 
 class ReplyWriter:
@@ -210,6 +219,8 @@ class ReplyWriter:
             if (now := time.monotonic()) - reported >= REPORT_SECONDS:
                 control.report(read(False, generated))
                 reported = now
+            if generated > LONG_REPLY_TOKENS and generated % 8 == 0:
+                self._loaded.rearrange_weights(_lasting((now - started) / generated * 4))
         stepper.take_back()
         self._used = stepper.tokens
         self._stats = replace(

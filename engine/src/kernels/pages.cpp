@@ -18,10 +18,13 @@ void advise([[maybe_unused]] const void* data, [[maybe_unused]] size_t size,
     static const uintptr_t page = sysconf(_SC_PAGESIZE);
     const uintptr_t begin = (reinterpret_cast<uintptr_t>(data) + page - 1) / page * page;
     const uintptr_t end = (reinterpret_cast<uintptr_t>(data) + size) / page * page;
-    const int kind = advice == Advice::kFaultIn ? kPopulateWrite
-                     : advice == Advice::kLetGo ? MADV_DONTNEED
-                                                : MADV_HUGEPAGE;
-    if (begin < end) madvise(reinterpret_cast<void*>(begin), end - begin, kind);
+    const auto tell = [&](int kind) {
+        if (begin < end) madvise(reinterpret_cast<void*>(begin), end - begin, kind);
+    };
+    if (advice == Advice::kFaultIn) tell(kPopulateWrite);
+    if (advice == Advice::kHugePages) tell(MADV_HUGEPAGE);
+    // The first parts it from its neighbours, whose faults would bring up to 2 MB of it back.
+    if (advice == Advice::kLetGo) tell(MADV_NOHUGEPAGE), tell(MADV_DONTNEED);
 #elif defined(_WIN32)
     // Pages that were never locked leave the working set.
     if (advice == Advice::kLetGo) VirtualUnlock(const_cast<void*>(data), size);
