@@ -40,6 +40,12 @@ struct Block {
     Rows coarse, fine;
 };
 
+SAMOVAR_INLINE Block afresh(Block block) {
+    return {afresh(block.head),
+            {afresh(block.coarse.first), afresh(block.coarse.stride)},
+            {afresh(block.fine.first), afresh(block.fine.stride)}};
+}
+
 // Where codes come from a table, what is stored is a place among its levels, which rise.
 template <typename Source>
 constexpr const int8_t* kLevelsOf = nullptr;
@@ -202,10 +208,7 @@ class Layout {
 
 template <typename Format, typename Work>
 SAMOVAR_INLINE void for_blocks(StripOf<Layout<Format>> strip, size_t first, int count, Work work) {
-    Block block = strip.layout.chunk(strip.number, first);
-    block = {afresh(block.head),
-             {afresh(block.coarse.first), afresh(block.coarse.stride)},
-             {afresh(block.fine.first), afresh(block.fine.stride)}};
+    const Block block = afresh(strip.layout.chunk(strip.number, first));
     if (Format::kCoding.span == kChunk) return work(0, block);
     for (int b = 0; b < count / Format::kCoding.span; ++b) work(b, Format::after(block, b));
 }

@@ -3,6 +3,7 @@
 
 #include "../simd/widened_products.h"
 #include "copying.h"
+#include "three_bits.h"
 
 namespace samovar::kernels {
 namespace {
@@ -18,36 +19,6 @@ struct Rough : Stored {
 
     static SAMOVAR_INLINE void decode(Block block, auto& sink) {
         Stored::template decode<true>(block, sink);
-    }
-};
-
-// Q3_K has the most instructions for each byte, and this spares a tenth of them. The codes of odd
-// groups stay where they are, at 8 times their value, and counts stay in the top of their words.
-template <typename Stored>
-struct Unshifted : Stored {
-    static void pack(const float* values, int count, void* packed) {
-        kPackFor<Stored>(values, count, packed);
-        uint32_t* unbias = static_cast<Input<kSchemeOf<Stored>>*>(packed)->unbias;
-        for (int odd = 1; odd < Stored::kGroups; odd += 2)
-            unbias[odd] = (unbias[odd] & 0x1FFF1FFF) << 3;
-    }
-
-    static SAMOVAR_INLINE void decode(Block block, auto& sink) {
-        const Floats unit = Stored::unit_of(block) * splat(1.0f / 256);
-        Ints sixes[4], codes[4];
-        SAMOVAR_UNROLL
-        for (int group = 0; group < Stored::kGroups; ++group) {
-            const int odd = group % 2, at = group % 4;
-            if (!odd) {
-                Stored::Coarse::template load<3>(block.coarse, group / 2 * 3, sixes);
-                sixes[3] = fourth_six(sixes);
-            }
-            SAMOVAR_UNROLL
-            for (int i = 0; i < 4; ++i) codes[i] = bit_field(sixes[i], 3 * odd, 3, 3 * odd);
-            const Ints count = pick(Stored::four_counts(block, group), kNone, at, kNone, at);
-            sink.take(group, codes, Steps{unit, odd ? _mm256_srai_epi16(count, 3) : count},
-                      zeros());
-        }
     }
 };
 
@@ -88,10 +59,7 @@ constexpr RearrangedKernels rearranged_kernels() {
         read_row<Format>,
         with_many<Format, Layout<Format>>(quantized_kernels<Format, Layout<Format>>(kOne)),
         {}};
-    if constexpr (Format::kCoarse == 3) {
-        kernels.products.few.pack = Unshifted<Format>::pack;
-        kernels.products.few.multiply = multiply_rearranged<Unshifted<Format>>;
-    }
+    if constexpr (Format::kCoarse == 3) kernels.products.few = ThreeBits<Format>::kKernel;
     if constexpr (Format::kFine > 1) {
         kernels.rough = {sizeof(Input<kSchemeOf<Rough<Format>>>), kLanes, Rough<Format>::kPack,
                          multiply_rearranged<Rough<Format>>};
