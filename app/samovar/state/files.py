@@ -57,7 +57,8 @@ class StateReader:
         """
         checksum = xxhash.xxh3_128()
         try:
-            with path_of(self._folder, name, kind).open("rb") as file:
+            # A buffer only slows pieces down, but without one a read ends at 2 GB.
+            with path_of(self._folder, name, kind).open("rb", 0 if pieces else -1) as file:
                 header = file.read(HEADER.size)
                 size = os.fstat(file.fileno()).st_size - HEADER.size
                 if len(header) < HEADER.size or HEADER.unpack(header)[4] != size:
