@@ -55,10 +55,10 @@ class StateReader:
 
         None if the file is missing, damaged or another's; `pieces` may then hold anything.
         """
-        checksum = xxhash.xxh3_128()
+        path, checksum = path_of(self._folder, name, kind), xxhash.xxh3_128()
         try:
             # A buffer only slows pieces down, but without one a read ends at 2 GB.
-            with path_of(self._folder, name, kind).open("rb", 0 if pieces else -1) as file:
+            with path.open("rb", 0) if pieces else path.open("rb") as file:
                 header = file.read(HEADER.size)
                 size = os.fstat(file.fileno()).st_size - HEADER.size
                 if len(header) < HEADER.size or HEADER.unpack(header)[4] != size:
