@@ -221,7 +221,7 @@ struct AlongRows<MXFP4> : SmallBlocks<MXFP4, AlongRows<MXFP4>> {
         return both<shuffled>(add8(splat128(kCodebooks.fp4), splat8(kInputBias)), places);
     }
     static SAMOVAR_INLINE Floats scales(Ints heads) {
-        return from_bits(each_to_left(heads, by_side(23, 15)) & splat32(0x7F800000)) * splat(0.5f);
+        return MXFP4::scale(each_to_left(heads, by_side(23, 15)));
     }
 };
 

@@ -86,9 +86,7 @@ struct Rearranged {
     }
 
     static SAMOVAR_INLINE Floats unit_of(Block block) {
-        if (kUnitIsPower)
-            return from_bits(shifted(widen_bytes(block.head), 23) & splat32(0x7F800000)) *
-                   splat(0.5f);
+        if (kUnitIsPower) return MXFP4::scale(shifted(widen_bytes(block.head), 23));
         return load_halves(block.head);
     }
 

@@ -97,12 +97,16 @@ struct MXFP4 {
     static constexpr Coding kCoding{32, 32, -12, 12, 12};
     static constexpr size_t kBytes = 17;
 
+    // Each lane has the first byte at bit 23, among other bits.
+    static SAMOVAR_INLINE Floats scale(Ints lanes) {
+        return from_bits(lanes & splat32(0x7F800000)) * splat(0.5f);
+    }
+
     static SAMOVAR_INLINE void decode(Rows rows, auto& sink) {
         const SmallBlock<kBytes> block(rows);
         Ints codes[8];
         look_up_nibbles(block.last_bytes(), kCodebooks.fp4, kCoding.bias, codes);
-        const Ints power = block.bytes_at(0, 23) & splat32(0x7F800000);
-        sink.take(0, codes, from_bits(power) * splat(0.5f), zeros());
+        sink.take(0, codes, scale(block.bytes_at(0, 23)), zeros());
     }
 };
 
